@@ -1,0 +1,1 @@
+//! The parts of HIP and hipRTC that `sdtw` calls, loaded at run time.

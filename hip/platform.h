@@ -1,0 +1,56 @@
+// Every difference between vendors and wave widths. This header precedes each kernel's source.
+// The host defines WAVE (64 or 32 lanes), because `warpSize` is not a constant in every ROCm.
+
+typedef unsigned int u32;
+typedef unsigned long long u64;
+
+#define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads) void
+#define INLINE __device__ __forceinline__
+
+// Four floats that move as one 16-byte access.
+struct alignas(16) Quad {
+  float at[4];
+};
+
+INLINE u32 bits_of(float x) { return __float_as_uint(x); }
+INLINE float float_of(u32 x) { return __uint_as_float(x); }
+
+// The compilers never fuse a multiply and an add on their own; these round once.
+INLINE float fused(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+INLINE double fused(double a, double b, double c) { return __fma_rn(a, b, c); }
+
+INLINE int lane_index() { return threadIdx.x % WAVE; }
+
+// Every lane of the wave must reach a shuffle. `from_lane_before` gives lane 0 an unspecified value.
+#ifdef __CUDACC_RTC__
+template <class T> INLINE T from_lane(T x, int lane) { return __shfl_sync(~0u, x, lane); }
+template <class T> INLINE T from_lane_xor(T x, int mask) { return __shfl_xor_sync(~0u, x, mask); }
+template <class T> INLINE T from_lane_before(T x) { return __shfl_up_sync(~0u, x, 1); }
+#else
+template <class T> INLINE T from_lane(T x, int lane) { return __shfl(x, lane, WAVE); }
+template <class T> INLINE T from_lane_xor(T x, int mask) { return __shfl_xor(x, mask, WAVE); }
+template <class T> INLINE T from_lane_before(T x) { return __shfl_up(x, 1, WAVE); }
+#endif
+
+// Two floats worked on at once: one instruction where the target has packed float32.
+#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+#define HAS_PACKED_FLOAT 1
+typedef float Pair __attribute__((ext_vector_type(2)));
+INLINE Pair fused(Pair a, Pair b, Pair c) { return __builtin_elementwise_fma(a, b, c); }
+#else
+#define HAS_PACKED_FLOAT 0
+#endif
+
+// Orders this thread's accesses to device memory as other blocks see them.
+INLINE void device_fence() { __threadfence(); }
+
+// Lets other waves run while this one waits for one of them.
+INLINE void pause_wave() {
+#ifdef __CUDACC_RTC__
+#if __CUDA_ARCH__ >= 700
+  __nanosleep(64);
+#endif
+#else
+  __builtin_amdgcn_s_sleep(1);
+#endif
+}

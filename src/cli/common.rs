@@ -1,0 +1,88 @@
+//! Flags and ways of printing that several commands share.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use indicatif::{ProgressBar, ProgressStyle};
+use sdtw::{Backend, Engine, EngineOptions, Progress};
+
+/// Where a computing command runs.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Back end")]
+pub struct EngineArgs {
+    /// Where to run; auto tries hip, cuda, then cpu, and keeps small jobs on the CPU
+    #[arg(long, env = "SDTW_BACKEND", default_value = "auto", value_parser = backend_parser())]
+    backend: Backend,
+    /// Which of the visible GPUs, from 0
+    #[arg(long, value_name = "N")]
+    device: Option<usize>,
+    /// CPU threads [default: every core that the process may use]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=4096))]
+    threads: Option<usize>,
+}
+
+fn backend_parser() -> impl TypedValueParser<Value = Backend> {
+    PossibleValuesParser::new(Backend::ALL.map(Backend::name))
+        .try_map(|name| name.parse::<Backend>())
+}
+
+impl EngineArgs {
+    /// Limits the whole process to `--threads`. Call it before reading input, which uses them too.
+    pub fn limit_threads(&self) {
+        if let Some(threads) = self.threads {
+            // This fails only when the pool exists already, from an earlier call.
+            let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+        }
+    }
+
+    /// Opens the back end and names it on stderr. See [`EngineOptions::core_seconds`].
+    pub fn open(&self, core_seconds: Option<f64>) -> sdtw::Result<Engine> {
+        self.limit_threads();
+        let options = EngineOptions {
+            backend: self.backend,
+            device: self.device,
+            threads: None,
+            core_seconds,
+        };
+        let engine = Engine::open(&options)?;
+        note(format_args!("back end: {engine}"));
+        Ok(engine)
+    }
+}
+
+/// A failure that the command has already explained: exit 1 with no further message.
+#[derive(Debug, thiserror::Error)]
+#[error("failed")]
+pub struct Reported;
+
+/// Wrong usage that clap cannot see: exit 2.
+pub fn usage_error(message: impl Display) -> anyhow::Error {
+    clap::Error::raw(clap::error::ErrorKind::ValueValidation, message).into()
+}
+
+/// Prints a line on stderr. Unlike `eprintln!`, it survives a closed pipe.
+pub fn note(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Runs `work` under a progress bar that shows only on a terminal, and only on long work.
+pub fn with_progress_bar<T>(label: &'static str, work: impl FnOnce(Progress) -> T) -> T {
+    const STEPS: f64 = 1000.0;
+    const DELAY: Duration = Duration::from_millis(500);
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% ({eta} left)");
+    let bar = ProgressBar::new(STEPS as u64)
+        .with_style(style.expect("the template is valid"))
+        .with_message(label);
+    let start = Instant::now();
+    let result = work(Progress::new(&|share| {
+        if start.elapsed() > DELAY {
+            bar.set_position((share * STEPS) as u64);
+        }
+        ControlFlow::Continue(())
+    }));
+    bar.finish_and_clear();
+    result
+}

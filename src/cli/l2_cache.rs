@@ -1,0 +1,8 @@
+//! `sdtw l2-cache`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<()> {
+    anyhow::bail!("not implemented")
+}

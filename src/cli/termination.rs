@@ -1,0 +1,3 @@
+//! What happens when the process is told to end.
+
+pub fn install() {}

@@ -1,0 +1,181 @@
+//! Chooses where work runs: an AMD GPU, an NVIDIA GPU or the CPU.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::gpu::{Gpu, Vendor};
+use crate::{Error, Result};
+
+/// Roughly what a GPU's driver takes to start.
+const GPU_START_SECONDS: f64 = 0.4;
+
+/// A back end, or the wish to have one chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    /// HIP, then CUDA, then the CPU; small jobs stay on the CPU.
+    #[default]
+    Auto,
+    /// An AMD GPU.
+    Hip,
+    /// An NVIDIA GPU.
+    Cuda,
+    /// SIMD on every core.
+    Cpu,
+}
+
+impl Backend {
+    /// Every value, in the order that help texts list them.
+    pub const ALL: [Self; 4] = [Self::Auto, Self::Hip, Self::Cuda, Self::Cpu];
+
+    /// The name that `--backend` takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Hip => "hip",
+            Self::Cuda => "cuda",
+            Self::Cpu => "cpu",
+        }
+    }
+}
+
+impl FromStr for Backend {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.into_iter().find(|backend| backend.name() == name).ok_or_else(|| {
+            Error::Input(format!("unknown back end {name:?}; choose auto, hip, cuda or cpu"))
+        })
+    }
+}
+
+/// What [`Engine::open`] should look for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct EngineOptions {
+    /// The back end. One asked for by name never falls back to another.
+    pub backend: Backend,
+    /// Which of the visible GPUs, from 0. Naming one rules out the CPU for [`Backend::Auto`].
+    pub device: Option<usize>,
+    /// CPU threads; by default those of rayon's global pool, one for each usable core.
+    pub threads: Option<usize>,
+    /// A guess at the job's time on one CPU core, by which [`Backend::Auto`] keeps a job that is
+    /// too small to repay a GPU's start on the CPU. `None` means large.
+    pub core_seconds: Option<f64>,
+}
+
+/// An open back end, with the CPU threads that go with it. Clones share both.
+#[derive(Clone)]
+pub struct Engine {
+    gpu: Option<Gpu>,
+    pool: Option<Arc<ThreadPool>>,
+}
+
+impl Engine {
+    /// The CPU back end on rayon's global pool.
+    pub fn cpu() -> Self {
+        Self { gpu: None, pool: None }
+    }
+
+    /// Opens the back end that `options` describes.
+    pub fn open(options: &EngineOptions) -> Result<Self> {
+        let pool = options.threads.map(thread_pool).transpose()?;
+        let mut engine = Self { gpu: None, pool };
+        let device = options.device.unwrap_or(0);
+        engine.gpu = match options.backend {
+            Backend::Cpu => None,
+            Backend::Hip => Some(Gpu::open(Vendor::Amd, device)?),
+            Backend::Cuda => Some(Gpu::open(Vendor::Nvidia, device)?),
+            Backend::Auto if options.device.is_some() => Some(any_gpu(device)?),
+            Backend::Auto => {
+                let is_small = |seconds| seconds / (engine.threads() as f64) < GPU_START_SECONDS;
+                if options.core_seconds.is_some_and(is_small) { None } else { any_gpu(device).ok() }
+            }
+        };
+        Ok(engine)
+    }
+
+    /// The GPU, unless this is the CPU back end.
+    pub fn gpu(&self) -> Option<&Gpu> {
+        self.gpu.as_ref()
+    }
+
+    /// The CPU back end on the same threads.
+    pub fn host(&self) -> Self {
+        Self { gpu: None, pool: self.pool.clone() }
+    }
+
+    /// Which back end this is; never [`Backend::Auto`].
+    pub fn backend(&self) -> Backend {
+        match self.gpu.as_ref().map(|gpu| gpu.info().target.vendor) {
+            Some(Vendor::Amd) => Backend::Hip,
+            Some(Vendor::Nvidia) => Backend::Cuda,
+            None => Backend::Cpu,
+        }
+    }
+
+    /// The GPU's name, or the CPU's threads and instruction set.
+    pub fn device_name(&self) -> String {
+        match (&self.gpu, self.threads()) {
+            (Some(gpu), _) => gpu.info().name.clone(),
+            (None, 1) => format!("1 thread, {}", instruction_set()),
+            (None, threads) => format!("{threads} threads, {}", instruction_set()),
+        }
+    }
+
+    /// How many CPU threads parallel work gets.
+    pub fn threads(&self) -> usize {
+        self.pool
+            .as_ref()
+            .map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads())
+    }
+
+    /// Runs `work` so that its rayon calls use this engine's threads.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match &self.pool {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} ({})", self.backend().name(), self.device_name())
+    }
+}
+
+fn thread_pool(threads: usize) -> Result<Arc<ThreadPool>> {
+    const MAX_THREADS: usize = 4096;
+    if !(1..=MAX_THREADS).contains(&threads) {
+        return Err(Error::Input(format!(
+            "threads must be from 1 to {MAX_THREADS}, not {threads}"
+        )));
+    }
+    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map(Arc::new)
+        .map_err(|cause| Error::Backend(format!("cannot start {threads} threads: {cause}")))
+}
+
+fn any_gpu(device: usize) -> Result<Gpu> {
+    Gpu::open(Vendor::Amd, device).or_else(|amd| {
+        Gpu::open(Vendor::Nvidia, device).map_err(|nvidia| {
+            Error::Backend(format!("GPU {device} cannot be used.\n{amd}\n{nvidia}"))
+        })
+    })
+}
+
+/// The widest vector instructions that the CPU kernels use on this machine.
+pub fn instruction_set() -> &'static str {
+    let level = fearless_simd::Level::new();
+    #[cfg(target_arch = "x86_64")]
+    let sets = [
+        (level.as_avx512().is_some(), "AVX-512"),
+        (level.as_avx2().is_some(), "AVX2"),
+        (level.as_sse2().is_some(), "SSE"),
+    ];
+    #[cfg(target_arch = "aarch64")]
+    let sets = [(level.as_neon().is_some(), "NEON")];
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let sets = [(!level.is_fallback(), "SIMD")];
+    sets.iter().find(|(present, _)| *present).map_or("no SIMD", |(_, name)| name)
+}

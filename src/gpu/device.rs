@@ -1,0 +1,140 @@
+//! The safe face of an open GPU.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytemuck::Pod;
+
+use super::driver::{Compiler, Driver, RawFunction};
+use super::{Arg, Buffer, DeviceInfo, Kernel, Pinned, Vendor, cuda, hip};
+use crate::Result;
+
+/// An open GPU with the kernels loaded so far. Clones share it, from any thread.
+#[derive(Clone)]
+pub struct Gpu {
+    driver: Arc<dyn Driver>,
+    compiler: Arc<dyn Compiler>,
+    loaded: Arc<Mutex<HashMap<Kernel, RawFunction>>>,
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    /// Blocks along x, y and z.
+    pub blocks: [u32; 3],
+    /// Threads in a block, all along x.
+    pub threads: u32,
+}
+
+impl Launch {
+    /// `blocks` blocks in a line. Kernels loop over work that 32 bits of threads do not cover.
+    pub fn line(blocks: usize, threads: usize) -> Self {
+        let narrow = |count| u32::try_from(count).expect("a launch size fits in 32 bits");
+        Self { blocks: [narrow(blocks), 1, 1], threads: narrow(threads) }
+    }
+}
+
+impl Gpu {
+    /// Opens the visible device `index` of `vendor`.
+    pub fn open(vendor: Vendor, index: usize) -> Result<Self> {
+        let (driver, compiler) = match vendor {
+            Vendor::Amd => hip::open(index)?,
+            Vendor::Nvidia => cuda::open(index)?,
+        };
+        Ok(Self { driver, compiler, loaded: Arc::default() })
+    }
+
+    /// What the device is.
+    pub fn info(&self) -> &DeviceInfo {
+        self.driver.info()
+    }
+
+    /// Names the run-time compiler and its version.
+    pub fn compiler_version(&self) -> String {
+        self.compiler.version()
+    }
+
+    /// Device memory for `len` elements, of unspecified content.
+    pub fn allocate<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::new(self.driver.clone(), len)
+    }
+
+    /// A copy of `values` on the device.
+    pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.allocate(values.len())?;
+        buffer.write(0, values)?;
+        Ok(buffer)
+    }
+
+    /// Page-locked host memory for `len` elements, zeroed.
+    pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
+        Pinned::new(self.driver.clone(), len)
+    }
+
+    /// Compiles and loads `kernel`, once.
+    pub fn function(&self, kernel: &Kernel) -> Result<Function> {
+        let loaded = || self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        // The lock is not held while compiling, so that threads can compile side by side.
+        let known = loaded().get(kernel).copied();
+        let raw = match known {
+            Some(raw) => raw,
+            None => {
+                let target = &self.info().target;
+                let code = self.compiler.compile(&kernel.source(target), target)?;
+                let raw = self.driver.load(&code, kernel.entry)?;
+                loaded().insert(kernel.clone(), raw);
+                raw
+            }
+        };
+        Ok(Function { driver: self.driver.clone(), raw })
+    }
+
+    /// Waits for everything launched so far.
+    pub fn synchronize(&self) -> Result<()> {
+        self.driver.synchronize()
+    }
+
+    /// Seconds on the device's clock that the launches and copies made by `queue` take.
+    pub fn time(&self, mut queue: impl FnMut() -> Result<()>) -> Result<f64> {
+        self.driver.time(&mut queue)
+    }
+
+    /// Sets `bytes` of L2 aside for persisting accesses; gives what was set aside before.
+    pub fn set_persisting_l2(&self, bytes: usize) -> Result<usize> {
+        self.driver.set_persisting_l2(bytes)
+    }
+
+    /// Makes later launches keep the first `len` elements of `buffer` in L2; 0 ends that.
+    pub fn set_persisting_window<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<()> {
+        self.driver
+            .set_persisting_window(buffer.address(0), len.min(buffer.capacity()) * size_of::<T>())
+    }
+}
+
+/// A kernel that is ready to launch.
+pub struct Function {
+    driver: Arc<dyn Driver>,
+    raw: RawFunction,
+}
+
+impl Function {
+    /// How many blocks of `threads` threads the whole device holds at once.
+    pub fn resident_blocks(&self, threads: usize) -> Result<usize> {
+        Ok(self.driver.resident_blocks(self.raw, threads)?.max(1)
+            * self.driver.info().compute_units)
+    }
+
+    /// Queues the kernel and returns.
+    ///
+    /// # Safety
+    ///
+    /// `args` must match the kernel's parameters in number and type, and the kernel must stay
+    /// inside the buffers that it is given: the compiler sees neither.
+    pub unsafe fn launch(&self, shape: Launch, args: &[&dyn Arg]) -> Result<()> {
+        let mut pointers: Vec<*mut c_void> =
+            args.iter().map(|arg| arg.bytes().as_ptr().cast_mut().cast()).collect();
+        // SAFETY: the caller vouches for the types; the drivers only read through the pointers.
+        unsafe { self.driver.launch(self.raw, shape, &mut pointers) }
+    }
+}

@@ -1,0 +1,70 @@
+//! A kernel's source with its compile-time constants, and its arguments.
+
+use std::fmt;
+
+use bytemuck::Pod;
+
+use super::Target;
+
+const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/hip_sources.rs"));
+
+/// One specialisation of a kernel in `hip/`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Kernel {
+    /// The file in `hip/`.
+    pub file: &'static str,
+    /// The `extern "C"` function to run.
+    pub entry: &'static str,
+    /// The macros defined ahead of the source.
+    pub defines: Vec<(&'static str, i64)>,
+}
+
+impl Kernel {
+    /// The function `entry` of `hip/<file>`.
+    pub fn new(file: &'static str, entry: &'static str) -> Self {
+        Self { file, entry, defines: Vec::new() }
+    }
+
+    /// Adds `#define name value`.
+    pub fn define(
+        mut self,
+        name: &'static str,
+        value: impl TryInto<i64, Error: fmt::Debug>,
+    ) -> Self {
+        self.defines.push((name, value.try_into().expect("a define fits in 63 bits")));
+        self
+    }
+
+    /// The whole translation unit: the defines, `platform.h`, then the file.
+    pub fn source(&self, target: &Target) -> String {
+        let mut source = format!("#define WAVE {}\n", target.wave);
+        for (name, value) in &self.defines {
+            source += &format!("#define {name} {value}\n");
+        }
+        for file in ["platform.h", self.file] {
+            let (_, text) =
+                SOURCES.iter().find(|(name, _)| *name == file).expect("the file is in hip/");
+            source += &format!("#line 1 \"{file}\"\n{text}");
+        }
+        source
+    }
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.entry)?;
+        self.defines.iter().try_for_each(|(name, value)| write!(out, " {name}={value}"))
+    }
+}
+
+/// A kernel argument: a plain value, a [`Buffer`](super::Buffer), or an address as a `u64`.
+pub trait Arg {
+    /// The bytes that the kernel receives.
+    fn bytes(&self) -> &[u8];
+}
+
+impl<T: Pod> Arg for T {
+    fn bytes(&self) -> &[u8] {
+        bytemuck::bytes_of(self)
+    }
+}

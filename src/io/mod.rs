@@ -1,0 +1,5 @@
+//! File formats in, validated signals out.
+
+mod output;
+
+pub use output::Output;

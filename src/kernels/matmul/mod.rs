@@ -1,0 +1,9 @@
+//! The matmul kernel.
+
+use super::{Entry, Verdict};
+
+pub(super) const ENTRY: Entry = Entry {
+    name: "matmul",
+    specialisations: |_| Vec::new(),
+    check: |_, _| Ok(Verdict::Skipped("not implemented".into())),
+};

@@ -1,0 +1,9 @@
+//! The pid-rollout kernel.
+
+use super::{Entry, Verdict};
+
+pub(super) const ENTRY: Entry = Entry {
+    name: "pid-rollout",
+    specialisations: |_| Vec::new(),
+    check: |_, _| Ok(Verdict::Skipped("not implemented".into())),
+};

@@ -1,0 +1,1 @@
+//! Places raw nanopore reads on a genome.
