@@ -1,9 +1,103 @@
-//! The normalize kernel.
+//! Z-normalization: `(x - mu) / sigma` for each signal, with the population sigma.
+
+pub mod gpu;
+pub mod scalar;
+mod simd;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
 use super::{Entry, Verdict};
+use crate::gpu::Gpu;
+use crate::{Engine, Result, Signals};
 
-pub(super) const ENTRY: Entry = Entry {
-    name: "normalize",
-    specialisations: |_| Vec::new(),
-    check: |_, _| Ok(Verdict::Skipped("not implemented".into())),
-};
+pub(super) const ENTRY: Entry =
+    Entry { name: "normalize", specialisations: |_| gpu::kernels(), check };
+
+/// The mean and population standard deviation that a signal had.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Moments {
+    /// The mean.
+    pub mu: f64,
+    /// The standard deviation; 0 for a constant signal, which becomes zeros.
+    pub sigma: f64,
+}
+
+/// Normalizes each signal. The result is always finite, and the same bytes on every back end.
+///
+/// ```
+/// use sdtw::{Engine, Signals, kernels::normalize::normalize};
+///
+/// let (signals, moments) = normalize(&Engine::cpu(), &Signals::one([2.0, 6.0])?)?;
+/// assert_eq!(signals.samples(), [-1.0, 1.0]);
+/// assert_eq!((moments[0].mu, moments[0].sigma), (4.0, 2.0));
+/// # Ok::<(), sdtw::Error>(())
+/// ```
+pub fn normalize(engine: &Engine, signals: &Signals) -> Result<(Signals<'static>, Vec<Moments>)> {
+    let mut output = vec![0.0; signals.samples().len()];
+    let mut moments = vec![Moments::default(); signals.count()];
+    match engine.gpu() {
+        Some(gpu) => through_gpu(gpu, signals, &mut output, &mut moments)?,
+        None => simd::normalize(engine, signals, &mut output, &mut moments),
+    }
+    Ok((signals.with_samples(output), moments))
+}
+
+/// Sends the signals in groups, so that only the longest one must fit the device.
+fn through_gpu(
+    gpu: &Gpu,
+    signals: &Signals,
+    output: &mut [f32],
+    moments: &mut [Moments],
+) -> Result<()> {
+    const GROUP_SAMPLES: usize = 1 << 24;
+    let mut normalizer = gpu::Normalizer::new(gpu)?;
+    let mut buffer = gpu.allocate(0)?;
+    let mut first = 0;
+    while first < signals.count() {
+        let start = signals.range(first).start;
+        let end = (first + 1..signals.count())
+            .find(|&next| signals.range(next).end - start > GROUP_SAMPLES)
+            .unwrap_or(signals.count());
+        let group = signals.slice(first..end).expect("a group has a signal");
+        buffer.assign(group.samples())?;
+        normalizer.run(&mut buffer, &group)?;
+        buffer.read(0, &mut output[start..][..group.samples().len()])?;
+        moments[first..end].copy_from_slice(&normalizer.moments()?);
+        first = end;
+    }
+    Ok(())
+}
+
+fn check(engine: &Engine, seed: u64) -> Result<Verdict> {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    let equal = vec![rng.random_range(1..3000); 5];
+    let limits = [2, 32, 512, 1024, 2048, 16_384, 40_000];
+    let mixed = limits.map(|limit| rng.random_range(limit / 2..=limit)).to_vec();
+    for lengths in [equal, mixed] {
+        let rows = lengths.iter().map(|&length| {
+            let (mean, spread) = [(89.0, 31.0), (1e6, 1.0), (0.0, 3e38), (0.0, 1e-42), (5.0, 0.0)]
+                [rng.random_range(0..5)];
+            // Cubed, so that the samples differ in magnitude and the order of the sums matters.
+            (0..length).map(|_| mean + spread * rng.random_range(-1f32..1.0).powi(3)).collect()
+        });
+        let signals = Signals::from_rows(&rows.collect::<Vec<Vec<f32>>>())?;
+        if let Some(difference) = first_difference(engine, &signals)? {
+            return Ok(Verdict::Failed(format!("lengths {lengths:?}, {difference}")));
+        }
+    }
+    Ok(Verdict::Passed)
+}
+
+fn first_difference(engine: &Engine, signals: &Signals) -> Result<Option<String>> {
+    let (normalized, moments) = normalize(engine, signals)?;
+    Ok(signals.iter().enumerate().find_map(|(index, signal)| {
+        let (got, (expected, expected_moments)) =
+            (normalized.get(index), scalar::normalize(signal));
+        if moments[index] != expected_moments {
+            return Some(format!("signal {index}: {:?}, not {expected_moments:?}", moments[index]));
+        }
+        let at = (0..signal.len()).find(|&at| got[at].to_bits() != expected[at].to_bits())?;
+        Some(format!("signal {index}, sample {at}: {:?}, not {:?}", got[at], expected[at]))
+    }))
+}
