@@ -4,7 +4,8 @@ use std::{ffi::c_int, mem, ptr, thread};
 
 use sdtw::io::Output;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
-use signal_hook::{iterator::Signals, low_level::emulate_default_handler};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::{emulate_default_handler, register};
 
 /// What terminals and batch systems send.
 const ENDING: [c_int; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU];
@@ -22,7 +23,10 @@ pub fn install() {
     // With nobody to hear them, signals are better left to end the process at once.
     if watcher.is_ok() {
         for signal in ENDING.into_iter().filter(|&signal| !is_ignored(signal)) {
-            let _ = handle.add_signal(signal);
+            if handle.add_signal(signal).is_ok() {
+                // SAFETY: the action only stores to an atomic.
+                let _ = unsafe { register(signal, Output::refuse_to_finish) };
+            }
         }
     }
 }
@@ -32,6 +36,7 @@ fn is_ignored(signal: c_int) -> bool {
     // SAFETY: zeros are a valid `sigaction`, and without a new action the call only reads.
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
-        libc::sigaction(signal, ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use atomic_write_file::AtomicWriteFile;
@@ -12,6 +13,8 @@ use atomic_write_file::AtomicWriteFile;
 use crate::{Error, Result};
 
 const BUFFER_BYTES: usize = 1 << 16;
+
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
 
 /// A buffered destination. Dropping it without [`finish`](Self::finish) leaves an earlier file as it was.
 pub struct Output {
@@ -52,6 +55,13 @@ impl Output {
             .flush()
             .and_then(|()| self.draft.map_or(Ok(()), Draft::commit))
             .map_err(Error::io(&self.path))
+    }
+
+    /// Makes every later [`finish`](Self::finish) of a file fail. A signal handler may call this.
+    ///
+    /// Ctrl-C also ends the program that feeds this one, so the input may have been cut short.
+    pub fn refuse_to_finish() {
+        IS_ENDING.store(true, Ordering::SeqCst);
     }
 
     /// Removes every unfinished file, then runs `end`, which should end the process. No thread can
@@ -120,6 +130,9 @@ impl Draft {
     fn commit(self) -> io::Result<()> {
         // A full disk may show only here, where dropping the draft still removes it.
         self.file.sync_all()?;
+        if IS_ENDING.load(Ordering::SeqCst) {
+            return Err(ErrorKind::Interrupted.into());
+        }
         let mut drafts = drafts();
         drafts.remove(&self.file.as_raw_fd()).ok_or(ErrorKind::Interrupted)?.commit()
     }

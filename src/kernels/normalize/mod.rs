@@ -7,9 +7,10 @@ mod simd;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::matrix::memory;
 use super::{Entry, Verdict};
 use crate::gpu::Gpu;
-use crate::{Engine, Result, Signals};
+use crate::{Engine, Error, Result, Signals};
 
 pub(super) const ENTRY: Entry =
     Entry { name: "normalize", specialisations: |_| gpu::kernels(), check };
@@ -34,7 +35,8 @@ pub struct Moments {
 /// # Ok::<(), sdtw::Error>(())
 /// ```
 pub fn normalize(engine: &Engine, signals: &Signals) -> Result<(Signals<'static>, Vec<Moments>)> {
-    let mut output = vec![0.0; signals.samples().len()];
+    let mut output = memory::zeros(signals.samples().len() as u128)
+        .map_err(|cause| Error::Input(format!("the normalized copy is too large: {cause}")))?;
     let mut moments = vec![Moments::default(); signals.count()];
     match engine.gpu() {
         Some(gpu) => through_gpu(gpu, signals, &mut output, &mut moments)?,
