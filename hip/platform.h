@@ -32,6 +32,17 @@ template <class T> INLINE T from_lane_xor(T x, int mask) { return __shfl_xor(x, 
 template <class T> INLINE T from_lane_before(T x) { return __shfl_up(x, 1, WAVE); }
 #endif
 
+// Lets the lanes of one wave pass values through shared memory. Every lane must reach it.
+INLINE void wave_barrier() {
+#ifdef __CUDACC_RTC__
+  __syncwarp();
+#else
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+#endif
+}
+
 // Two floats worked on at once: one instruction where the target has packed float32.
 #if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
 #define HAS_PACKED_FLOAT 1

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 
 /// An array in device memory, freed on drop. A range outside it is a bug, and panics.
 pub struct Buffer<T> {
-    driver: Arc<dyn Driver>,
+    driver: Arc<Driver>,
     address: DevicePtr,
     len: usize,
     element: PhantomData<T>,
@@ -29,17 +29,8 @@ fn byte_count<T>(len: usize) -> Result<usize> {
 }
 
 impl<T: Pod> Buffer<T> {
-    pub(super) fn new(driver: Arc<dyn Driver>, len: usize) -> Result<Self> {
-        let bytes = byte_count::<T>(len)?;
-        let address = driver.allocate(bytes).map_err(|cause| {
-            let info = driver.info();
-            Error::Backend(format!(
-                "cannot allocate {:.1} MB of device memory on {} ({} MB in all): {cause}",
-                bytes as f64 / 1e6,
-                info.name,
-                info.memory / 1_000_000
-            ))
-        })?;
+    pub(super) fn new(driver: Arc<Driver>, len: usize) -> Result<Self> {
+        let address = driver.allocate(byte_count::<T>(len)?)?;
         Ok(Self { driver, address, len, element: PhantomData })
     }
 
@@ -102,6 +93,9 @@ impl<T: Pod> Buffer<T> {
 
     /// Copies the first `len` elements of `other` over this buffer's, on the device.
     pub fn copy_from(&mut self, other: &Self, len: usize) -> Result<()> {
+        if len == 0 {
+            return Ok(());
+        }
         // SAFETY: `span` checks both ranges.
         unsafe { self.driver.copy(self.span(0, len), other.span(0, len), len * size_of::<T>()) }
     }
@@ -124,14 +118,14 @@ impl<T> Arg for Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        // SAFETY: the address came from this driver, and both runtimes wait for kernels that use it.
+        // SAFETY: the address came from this driver, which waits for kernels that use it.
         unsafe { self.driver.free(self.address) }
     }
 }
 
 /// An array in page-locked host memory, which the device copies at full speed.
 pub struct Pinned<T> {
-    driver: Arc<dyn Driver>,
+    driver: Arc<Driver>,
     start: NonNull<T>,
     len: usize,
 }
@@ -142,16 +136,10 @@ unsafe impl<T: Send> Send for Pinned<T> {}
 unsafe impl<T: Sync> Sync for Pinned<T> {}
 
 impl<T: Pod> Pinned<T> {
-    pub(super) fn new(driver: Arc<dyn Driver>, len: usize) -> Result<Self> {
-        let bytes = byte_count::<T>(len)?;
-        let refused = |cause: &dyn std::fmt::Display| {
-            Error::Backend(format!(
-                "cannot pin {:.1} MB of host memory: {cause}",
-                bytes as f64 / 1e6
-            ))
-        };
-        let address = driver.allocate_pinned(bytes).map_err(|cause| refused(&cause))?;
-        let start = NonNull::new(address.cast::<T>()).ok_or_else(|| refused(&"no address"))?;
+    pub(super) fn new(driver: Arc<Driver>, len: usize) -> Result<Self> {
+        let address = driver.allocate_pinned(byte_count::<T>(len)?)?;
+        let start = NonNull::new(address.cast::<T>())
+            .ok_or_else(|| Error::Backend("the driver pinned no host memory".into()))?;
         // SAFETY: the allocation holds `len` elements, and zero bytes are a valid `Pod`.
         unsafe { start.write_bytes(0, len) };
         Ok(Self { driver, start, len })

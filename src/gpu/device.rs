@@ -6,15 +6,60 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::Pod;
 
-use super::driver::{Compiler, Driver, RawFunction};
-use super::{Arg, Buffer, DeviceInfo, Kernel, Pinned, Vendor, cuda, hip};
+use super::cuda::Cuda;
+use super::driver::{Driver, Platform, RawFunction};
+use super::hip::Hip;
+use super::{Arg, Buffer, Compiler, DeviceInfo, Kernel, Pinned, Target, Vendor};
 use crate::Result;
+
+/// A vendor's runtime that sees at least one GPU.
+pub struct Runtime {
+    vendor: Vendor,
+    platform: Arc<dyn Platform>,
+}
+
+impl Runtime {
+    /// Loads and starts the runtime. The error says why there is no GPU, and how to mend that.
+    pub fn start(vendor: Vendor) -> Result<Self> {
+        let platform: Arc<dyn Platform> = match vendor {
+            Vendor::Amd => Arc::new(Hip::start()?),
+            Vendor::Nvidia => Arc::new(Cuda::start()?),
+        };
+        Ok(Self { vendor, platform })
+    }
+
+    /// Names the runtime and its version.
+    pub fn version(&self) -> String {
+        self.platform.version()
+    }
+
+    /// How many devices are visible.
+    pub fn device_count(&self) -> usize {
+        self.platform.device_count()
+    }
+
+    /// What the visible device `index` is.
+    pub fn describe(&self, index: usize) -> Result<DeviceInfo> {
+        match self.device_count() {
+            count if index < count => self.platform.describe(index),
+            1 => Err(self.vendor.error(format!("there is no device {index}, only device 0"))),
+            count => Err(self
+                .vendor
+                .error(format!("there is no device {index}, only 0 to {}", count - 1))),
+        }
+    }
+
+    /// The compiler whose code this runtime loads.
+    pub fn compiler(&self, target: &Target) -> Result<Compiler> {
+        Compiler::at(self.platform.find_compiler(target)?, target)
+    }
+}
 
 /// An open GPU with the kernels loaded so far. Clones share it, from any thread.
 #[derive(Clone)]
 pub struct Gpu {
-    driver: Arc<dyn Driver>,
-    compiler: Arc<dyn Compiler>,
+    driver: Arc<Driver>,
+    compiler: Arc<Compiler>,
     loaded: Arc<Mutex<HashMap<Kernel, RawFunction>>>,
 }
 
@@ -38,10 +83,10 @@ impl Launch {
 impl Gpu {
     /// Opens the visible device `index` of `vendor`.
     pub fn open(vendor: Vendor, index: usize) -> Result<Self> {
-        let (driver, compiler) = match vendor {
-            Vendor::Amd => hip::open(index)?,
-            Vendor::Nvidia => cuda::open(index)?,
-        };
+        let runtime = Runtime::start(vendor)?;
+        let info = runtime.describe(index)?;
+        let compiler = Arc::new(runtime.compiler(&info.target)?);
+        let driver = Arc::new(Driver::open(runtime.platform, index, info)?);
         Ok(Self { driver, compiler, loaded: Arc::default() })
     }
 
@@ -50,9 +95,9 @@ impl Gpu {
         self.driver.info()
     }
 
-    /// Names the run-time compiler and its version.
+    /// Names the run-time compiler and its file.
     pub fn compiler_version(&self) -> String {
-        self.compiler.version()
+        self.compiler.to_string()
     }
 
     /// Device memory for `len` elements, of unspecified content.
@@ -80,14 +125,12 @@ impl Gpu {
         let raw = match known {
             Some(raw) => raw,
             None => {
-                let target = &self.info().target;
-                let code = self.compiler.compile(&kernel.source(target), target)?;
-                let raw = self.driver.load(&code, kernel.entry)?;
+                let raw = self.driver.load(self.compiler.compile(kernel)?, kernel.entry)?;
                 loaded().insert(kernel.clone(), raw);
                 raw
             }
         };
-        Ok(Function { driver: self.driver.clone(), raw })
+        Ok(Function { driver: self.driver.clone(), raw, entry: kernel.entry })
     }
 
     /// Waits for everything launched so far.
@@ -96,8 +139,8 @@ impl Gpu {
     }
 
     /// Seconds on the device's clock that the launches and copies made by `queue` take.
-    pub fn time(&self, mut queue: impl FnMut() -> Result<()>) -> Result<f64> {
-        self.driver.time(&mut queue)
+    pub fn time(&self, queue: impl FnOnce() -> Result<()>) -> Result<f64> {
+        self.driver.time(queue)
     }
 
     /// Sets `bytes` of L2 aside for persisting accesses; gives what was set aside before.
@@ -114,8 +157,9 @@ impl Gpu {
 
 /// A kernel that is ready to launch.
 pub struct Function {
-    driver: Arc<dyn Driver>,
+    driver: Arc<Driver>,
     raw: RawFunction,
+    entry: &'static str,
 }
 
 impl Function {
@@ -125,16 +169,19 @@ impl Function {
             * self.driver.info().compute_units)
     }
 
-    /// Queues the kernel and returns.
+    /// Queues the kernel and returns. A launch of no blocks does nothing.
     ///
     /// # Safety
     ///
     /// `args` must match the kernel's parameters in number and type, and the kernel must stay
     /// inside the buffers that it is given: the compiler sees neither.
     pub unsafe fn launch(&self, shape: Launch, args: &[&dyn Arg]) -> Result<()> {
+        if shape.blocks.contains(&0) {
+            return Ok(());
+        }
         let mut pointers: Vec<*mut c_void> =
             args.iter().map(|arg| arg.bytes().as_ptr().cast_mut().cast()).collect();
         // SAFETY: the caller vouches for the types; the drivers only read through the pointers.
-        unsafe { self.driver.launch(self.raw, shape, &mut pointers) }
+        unsafe { self.driver.launch(self.raw, self.entry, shape, &mut pointers) }
     }
 }

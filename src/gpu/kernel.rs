@@ -41,12 +41,24 @@ impl Kernel {
         for (name, value) in &self.defines {
             source += &format!("#define {name} {value}\n");
         }
-        for file in ["platform.h", self.file] {
-            let (_, text) =
-                SOURCES.iter().find(|(name, _)| *name == file).expect("the file is in hip/");
-            source += &format!("#line 1 \"{file}\"\n{text}");
-        }
+        append_file(&mut source, "platform.h");
+        append_file(&mut source, self.file);
         source
+    }
+}
+
+/// Appends `hip/<file>`, with each `#include "name"` replaced by that file.
+fn append_file(source: &mut String, file: &str) {
+    let (_, text) = SOURCES.iter().find(|(name, _)| *name == file).expect("the file is in hip/");
+    *source += &format!("#line 1 \"{file}\"\n");
+    for (line, next_number) in text.lines().zip(2..) {
+        match line.strip_prefix("#include \"").and_then(|rest| rest.split_once('"')) {
+            Some((included, _)) => {
+                append_file(source, included);
+                *source += &format!("#line {next_number} \"{file}\"\n");
+            }
+            None => source.extend([line, "\n"]),
+        }
     }
 }
 

@@ -1,13 +1,25 @@
-//! One small driver interface with HIP and CUDA behind it. It knows no kernel.
+//! One small driver with HIP and CUDA behind it. It knows no kernel.
+//!
+//! Every vendor library is loaded at run time. A [`Gpu`] pairs a device with a [`Compiler`], which
+//! turns a [`Kernel`] into machine code and keeps that on disk.
 
 mod buffer;
+mod cache;
+mod compiler;
 mod cuda;
 mod device;
 mod driver;
 mod hip;
+mod hiprtc;
 mod kernel;
+mod library;
+mod nvrtc;
+mod rtc;
+mod target;
 
 pub use buffer::{Buffer, Pinned};
-pub use device::{Function, Gpu, Launch};
-pub use driver::{DeviceInfo, Target, Vendor};
+pub use cache::Cache;
+pub use compiler::Compiler;
+pub use device::{Function, Gpu, Launch, Runtime};
 pub use kernel::{Arg, Kernel};
+pub use target::{DeviceInfo, Target, Vendor};

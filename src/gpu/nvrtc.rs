@@ -1,0 +1,97 @@
+//! NVIDIA's run-time compiler. Names and types are those of `nvrtc.h`.
+
+use std::env;
+use std::ffi::c_int;
+use std::path::{Path, PathBuf};
+
+use super::Vendor;
+use super::driver::Status;
+use super::library::{self, Search, symbol};
+use super::rtc::Rtc;
+use crate::Result;
+
+/// Major versions of CUDA, newest first, with NVRTC's soname and the PyPI package that has it.
+const VERSIONS: [(u32, &str, &str); 3] = [
+    (13, "libnvrtc.so.13", "nvidia-cuda-nvrtc"),
+    (12, "libnvrtc.so.12", "nvidia-cuda-nvrtc-cu12"),
+    (11, "libnvrtc.so.11.2", "nvidia-cuda-nvrtc-cu11"),
+];
+
+/// Every operation rounds as IEEE 754 says, so that results match the CPU's.
+pub(super) fn options(arch: &str) -> Vec<String> {
+    let target = format!("--gpu-architecture={arch}");
+    let options = [
+        &target,
+        "--std=c++17",
+        "--fmad=false",
+        "--ftz=false",
+        "--prec-div=true",
+        "--prec-sqrt=true",
+        // As in HIP, kernels may call `constexpr` functions.
+        "--device-as-default-execution-space",
+    ];
+    options.map(String::from).into()
+}
+
+/// A compiler for `arch` whose code a driver of CUDA `driver_major` loads.
+pub(super) fn find(arch: &str, driver_major: Option<u32>) -> Result<PathBuf> {
+    // CUDA 13 dropped the GPUs before Turing.
+    let is_before_turing = arch.trim_start_matches("sm_").parse().is_ok_and(|sm: u32| sm < 75);
+    let newest = driver_major.unwrap_or(u32::MAX).min(if is_before_turing { 12 } else { 13 });
+    let usable: Vec<_> = VERSIONS.iter().filter(|(major, ..)| *major <= newest.max(11)).collect();
+    let search = Search {
+        names: usable.iter().map(|(_, soname, _)| (*soname).into()).collect(),
+        symbol: "nvrtcVersion",
+        folders: library::toolkit_folders(&["CUDA_HOME", "CUDA_PATH"], "/usr/local/cuda"),
+    };
+    search.find().or_else(|| search.find_in(&pip_folders())).ok_or_else(|| {
+        let (_, soname, package) = usable[0];
+        Vendor::Nvidia.error(format!(
+            "NVRTC ({soname}, or an older one) was not found. Run `pip install {package}`, or set \
+             CUDA_HOME to a CUDA toolkit"
+        ))
+    })
+}
+
+/// Where pip puts NVRTC: beside this library when it is a Python module, then in each Python in use.
+fn pip_folders() -> Vec<PathBuf> {
+    let this_library = library::file_holding(pip_folders as *const _).unwrap_or_default();
+    let mut sites: Vec<_> =
+        this_library.ancestors().nth(2).map(Path::to_owned).into_iter().collect();
+    let mut prefixes = library::paths_in("VIRTUAL_ENV");
+    prefixes.extend(env::home_dir().map(|home| home.join(".local")));
+    prefixes.extend(library::paths_in("PATH").iter().filter_map(|bin| Some(bin.parent()?.into())));
+    for python in
+        prefixes.iter().flat_map(|prefix| library::entries(&prefix.join("lib"), "python3"))
+    {
+        sites.extend([python.join("site-packages"), python.join("dist-packages")]);
+    }
+    let below =
+        |site: &PathBuf| ["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"].map(|lib| site.join(lib));
+    sites.iter().flat_map(below).collect()
+}
+
+pub(super) fn load(path: &Path) -> Result<Rtc, String> {
+    // NVRTC opens these by name, which fails outside the loader's folders unless they are loaded.
+    for builtins in library::entries(path.parent().unwrap_or(path), "libnvrtc-builtins.so.") {
+        let _ = library::load(&builtins);
+    }
+    let nvrtc = library::load(path)?;
+    // SAFETY: each field has the signature of its symbol, and the list is as long as NVRTC asked for.
+    unsafe {
+        type GetIntegers = unsafe extern "C" fn(*mut c_int) -> Status;
+        let mut count = 0;
+        symbol::<GetIntegers>(&nvrtc, "nvrtcGetNumSupportedArchs")?(&mut count);
+        let mut numbers = vec![0; count.max(0) as usize];
+        symbol::<GetIntegers>(&nvrtc, "nvrtcGetSupportedArchs")?(numbers.as_mut_ptr());
+        Ok(Rtc {
+            targets: numbers.iter().map(|number| format!("sm_{number}")).collect(),
+            error_name: symbol(&nvrtc, "nvrtcGetErrorString")?,
+            create: symbol(&nvrtc, "nvrtcCreateProgram")?,
+            compile: symbol(&nvrtc, "nvrtcCompileProgram")?,
+            destroy: symbol(&nvrtc, "nvrtcDestroyProgram")?,
+            log: (symbol(&nvrtc, "nvrtcGetProgramLogSize")?, symbol(&nvrtc, "nvrtcGetProgramLog")?),
+            code: (symbol(&nvrtc, "nvrtcGetCUBINSize")?, symbol(&nvrtc, "nvrtcGetCUBIN")?),
+        })
+    }
+}
