@@ -1,0 +1,122 @@
+//! Tells a batch of signals from a table of time and value, and finds columns.
+
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// Random values are in order for this long once in 40,320 times.
+const LONG_RUN: usize = 8;
+
+/// Whether a header calls a column a time or a row number.
+pub(super) fn is_time_name(name: &str) -> bool {
+    const NAMES: [&str; 12] = [
+        "t",
+        "time",
+        "times",
+        "timestamp",
+        "date",
+        "datetime",
+        "seconds",
+        "elapsed",
+        "epoch",
+        "index",
+        "idx",
+        "unnamed",
+    ];
+    let word = name.split([' ', '_', '(', '[', '/', ':']).next().unwrap_or(name);
+    NAMES.iter().any(|known| word.eq_ignore_ascii_case(known))
+}
+
+/// Whether `values` run one way, as times do, too steadily for that to be chance.
+/// With `is_suspect`, any rise is enough.
+pub(super) fn counts_like_time(values: impl Iterator<Item = f32>, is_suspect: bool) -> bool {
+    let (mut rises, mut falls, mut last) = (0, 0, None);
+    for value in values {
+        rises += usize::from(last.is_some_and(|last| value > last));
+        falls += usize::from(last.is_some_and(|last| value < last));
+        if rises > 0 && falls > 0 {
+            return false;
+        }
+        last = Some(value);
+    }
+    // Seconds since 1970 may all round to one float32.
+    let is_clock = last.is_some_and(|last| last > 1e9);
+    rises + falls + 1 >= LONG_RUN || is_suspect && (rises > 0 || is_clock)
+}
+
+/// Refuses rows without a header, at most `width` long, that may not be signals.
+pub(super) fn check_rows_are_signals(
+    name: &Path,
+    (rows, width): (usize, usize),
+    first_column: impl Iterator<Item = f32>,
+) -> Result<()> {
+    if width == 2 {
+        return Err(ambiguous(name, "its two columns may be time and value"));
+    }
+    if counts_like_time(first_column, rows > width) {
+        return Err(ambiguous(name, "its first column runs one way, as time does"));
+    }
+    Ok(())
+}
+
+/// The error for a table that could be read in several ways.
+pub(super) fn ambiguous(name: &Path, reason: &str) -> Error {
+    Error::in_file(
+        name,
+        format_args!(
+            "{reason}. Pick the signal with --column NAME or --column NUMBER (from 0); if every \
+             row or column is a signal, pass --layout rows or --layout columns"
+        ),
+    )
+}
+
+/// The column called `wanted`, in any case unless one matches exactly.
+pub(super) fn find_name(name: &Path, names: &[String], wanted: &str) -> Result<Option<usize>> {
+    let exact = names.iter().any(|other| other == wanted);
+    let mut found = (0..names.len()).filter(|&index| {
+        if exact { names[index] == wanted } else { names[index].eq_ignore_ascii_case(wanted) }
+    });
+    match (found.next(), found.next()) {
+        (Some(first), Some(second)) => Err(Error::in_file(
+            name,
+            format_args!("columns {first} and {second} (from 0) are both called {wanted:?}"),
+        )),
+        (first, _) => Ok(first),
+    }
+}
+
+/// The indices of the `wanted` names or numbers among `width` columns.
+pub(super) fn find_columns(
+    name: &Path,
+    names: &[String],
+    width: usize,
+    wanted: &[String],
+) -> Result<Vec<usize>> {
+    let find = |wanted: &String| {
+        let number = wanted.parse().ok().filter(|&number| number < width);
+        find_name(name, names, wanted)?.or(number).ok_or_else(|| {
+            let names = if names.is_empty() { "no header".into() } else { list(names) };
+            let last = width - 1;
+            Error::in_file(
+                name,
+                format!("no column {wanted:?}; it has columns 0 to {last}: {names}"),
+            )
+        })
+    };
+    wanted.iter().map(find).collect()
+}
+
+/// The first few names, for a message.
+pub(super) fn list(names: &[String]) -> String {
+    const SHOWN: usize = 12;
+    let shown: Vec<String> = names.iter().take(SHOWN).map(|name| excerpt(name)).collect();
+    shown.join(", ") + if names.len() > SHOWN { ", ..." } else { "" }
+}
+
+/// The start of a user's text, quoted and escaped for a message.
+pub(super) fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,91 @@
+//! Reads a file in whichever format it has.
+
+use std::path::Path;
+
+use super::array::Array;
+use super::source::{Format, Source};
+use super::{ReadOptions, text};
+use crate::{Result, Shard, Signals};
+
+/// The signals of a file.
+#[derive(Clone, Debug)]
+pub struct Input {
+    /// The signals, in the file's order.
+    pub signals: Signals<'static>,
+    /// A name for each signal, if the file has a header.
+    pub names: Option<Vec<String>>,
+}
+
+/// One shard's run of the signals of a file.
+#[derive(Clone, Debug)]
+pub struct Part {
+    /// The number in the file, from 0, of the run's first signal.
+    pub first: usize,
+    /// The run.
+    pub input: Input,
+}
+
+impl Part {
+    pub(super) fn of(whole: Input, shard: Shard) -> Option<Self> {
+        let range = shard.range(whole.signals.count());
+        let signals = whole.signals.slice(range.clone())?;
+        let names = whole.names.map(|names| names[range.clone()].to_vec());
+        Some(Self { first: range.start, input: Input { signals, names } })
+    }
+}
+
+/// The values of a file in the shape that it gives them. A vector is one row.
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    /// How many rows; at least 1.
+    pub rows: usize,
+    /// How many columns; at least 1.
+    pub cols: usize,
+    pub(super) signals: Signals<'static>,
+}
+
+impl Matrix {
+    /// Every value, row after row. All are finite.
+    pub fn values(&self) -> &[f32] {
+        self.signals.samples()
+    }
+}
+
+/// Reads the signals in the file at `path`, or on standard input for `-`.
+///
+/// Binary float32 in the machine's byte order is memory-mapped, not copied.
+pub fn read(path: &Path, options: &ReadOptions) -> Result<Input> {
+    Ok(read_shard(path, options, Shard::WHOLE)?.expect("a file has at least one signal").input)
+}
+
+/// Like [`read`], for one shard of the signals; `None` if none falls to it.
+///
+/// Of a `.npy` or `.raw` file, only the shard's own signals are decoded.
+pub fn read_shard(path: &Path, options: &ReadOptions, shard: Shard) -> Result<Option<Part>> {
+    match open(path, options)? {
+        Opened::Array(array) => array.into_part(options, shard),
+        Opened::Text(text) => text.into_part(options, shard),
+    }
+}
+
+/// Reads a file as a matrix. Unlike in [`read`], a single column stays a column.
+pub fn read_matrix(path: &Path, options: &ReadOptions) -> Result<Matrix> {
+    match open(path, options)? {
+        Opened::Array(array) => array.into_matrix(),
+        Opened::Text(text) => text.into_matrix(options),
+    }
+}
+
+enum Opened<'a> {
+    Array(Array<'a>),
+    Text(text::Text<'a>),
+}
+
+fn open<'a>(path: &'a Path, options: &ReadOptions) -> Result<Opened<'a>> {
+    let source = Source::open(path)?;
+    match source.format(options.dtype)? {
+        Format::Npy => Array::npy(source).map(Opened::Array),
+        Format::Binary(dtype) => Array::headerless(source, dtype).map(Opened::Array),
+        format => text::Text::open(source, format).map(Opened::Text),
+    }
+}
