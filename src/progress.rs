@@ -1,6 +1,7 @@
 //! How long work reports to its caller, and how the caller stops it.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Error, Result};
 
@@ -28,5 +29,27 @@ impl<'a> Progress<'a> {
             Some(ControlFlow::Break(())) => Err(Error::Cancelled),
             _ => Ok(()),
         }
+    }
+}
+
+/// Turns counts of finished work from many threads into [`Progress`] reports.
+pub(crate) struct Meter<'a> {
+    progress: Progress<'a>,
+    total: f64,
+    done: AtomicUsize,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(progress: Progress<'a>, total: f64) -> Self {
+        Self { progress, total, done: AtomicUsize::new(0) }
+    }
+
+    /// Counts `work` as done. Adding 0 only gives the caller a chance to cancel.
+    pub fn add(&self, work: usize) -> Result<()> {
+        if self.progress.0.is_none() {
+            return Ok(());
+        }
+        let done = self.done.fetch_add(work, Ordering::Relaxed).wrapping_add(work);
+        self.progress.report(done as f64 / self.total)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
@@ -32,7 +33,7 @@ fn backend_parser() -> impl TypedValueParser<Value = Backend> {
 impl EngineArgs {
     /// Limits the whole process to `--threads`. Call it before reading input, which uses them too.
     pub fn limit_threads(&self) {
-        if let Some(threads) = self.threads {
+        if let Some(threads) = self.threads.or_else(slurm_cpus) {
             // This fails only when the pool exists already, from an earlier call.
             let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
         }
@@ -51,6 +52,13 @@ impl EngineArgs {
         note(format_args!("back end: {engine}"));
         Ok(engine)
     }
+}
+
+/// The CPUs that Slurm granted. Not every cluster enforces them by affinity or cgroup.
+fn slurm_cpus() -> Option<usize> {
+    let count = |name| std::env::var(name).ok()?.parse::<NonZeroUsize>().ok();
+    let granted = count("SLURM_CPUS_PER_TASK").or_else(|| count("SLURM_CPUS_ON_NODE"))?;
+    Some(granted.min(std::thread::available_parallelism().ok()?).get())
 }
 
 /// A failure that the command has already explained: exit 1 with no further message.

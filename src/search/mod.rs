@@ -1,11 +1,30 @@
 //! Finds where queries fit in a reference.
+//!
+//! A fast pass finds the cost of every end and keeps only minima. Starts and paths are then
+//! recovered from short windows around the ends that win. `docs/algorithm.md` has the arguments
+//! that each step is exact.
 
+mod batch;
+mod ends;
 mod options;
+mod path;
+mod selection;
+mod throughput;
+mod tuning;
 
 pub use crate::kernels::sdtw::Cost;
 pub use options::SearchOptions;
+pub use throughput::StageTimes;
+pub(crate) use tuning::Tuning;
 
-use crate::kernels::sdtw::scalar;
+use std::borrow::Cow;
+use std::ops::Range;
+
+use batch::Batch;
+
+use crate::kernels::normalize::normalize;
+use crate::kernels::sdtw::{End, gpu::GpuAligner, simd::CpuAligner};
+use crate::progress::Meter;
 use crate::{Engine, Error, Progress, Result, Signals};
 
 /// The most samples that a query may have.
@@ -30,28 +49,70 @@ pub struct Match {
     pub path: Option<Vec<[usize; 2]>>,
 }
 
+impl Match {
+    fn new(query: u32, rank: usize, start: usize, end: End) -> Self {
+        Self {
+            query: query as usize,
+            rank,
+            start,
+            end: end.column() + 1,
+            cost: end.cost(),
+            path: None,
+        }
+    }
+}
+
 /// A guess at the seconds that one CPU core needs, for [`EngineOptions`](crate::EngineOptions).
 pub fn core_seconds(query_samples: usize, reference_samples: usize) -> f64 {
     query_samples as f64 * reference_samples as f64 / 30e9
 }
 
-/// A reference, ready to be searched many times. On a GPU it stays on the device.
+/// A reference, ready to be searched many times. On a GPU it stays on the device, as do the
+/// compiled kernels.
 pub struct Searcher<'a> {
+    engine: Engine,
     reference: Signals<'a>,
+    normalizes: bool,
+    cpu: CpuAligner,
+    gpu: Option<GpuAligner>,
+    tuning: Tuning,
 }
 
 impl<'a> Searcher<'a> {
     /// Prepares `reference`, which must be one signal, for values aligned as given.
-    pub fn new(_engine: &Engine, reference: Signals<'a>) -> Result<Self> {
-        Ok(Self { reference })
+    pub fn new(engine: &Engine, reference: Signals<'a>) -> Result<Self> {
+        Self::tuned(engine, reference, Tuning::default())
     }
 
     /// Like [`new`](Self::new), but z-normalizes the reference now and each query when it comes.
-    pub fn normalizing(_engine: &Engine, _reference: Signals<'a>) -> Result<Self> {
-        Err(Error::Input("not implemented".into()))
+    pub fn normalizing(engine: &Engine, reference: Signals<'a>) -> Result<Self> {
+        check_reference(&reference)?;
+        let (reference, _) = normalize(&engine.host(), &reference)?;
+        Ok(Searcher::new(engine, reference)?.normalizing_queries())
     }
 
-    /// The reference as it is searched: normalized, if queries are.
+    /// Z-normalizes each query when it comes, and leaves the reference as it is.
+    pub fn normalizing_queries(self) -> Self {
+        Self { normalizes: true, ..self }
+    }
+
+    pub(crate) fn tuned(engine: &Engine, reference: Signals<'a>, tuning: Tuning) -> Result<Self> {
+        check_reference(&reference)?;
+        let gpu = engine
+            .gpu()
+            .map(|gpu| GpuAligner::new(gpu, reference.samples(), tuning.reference_room));
+        let cpu = CpuAligner::new(engine, tuning.level.unwrap_or_else(fearless_simd::Level::new));
+        Ok(Self {
+            engine: engine.clone(),
+            gpu: gpu.transpose()?,
+            cpu,
+            reference,
+            normalizes: false,
+            tuning,
+        })
+    }
+
+    /// The reference as it is searched: normalized, if it was asked to be.
     pub fn reference(&self) -> &[f32] {
         self.reference.samples()
     }
@@ -63,12 +124,85 @@ impl<'a> Searcher<'a> {
         options: &SearchOptions,
         progress: Progress,
     ) -> Result<Vec<Match>> {
+        self.search_in_stages(queries, options, progress, &mut |_| Ok(()))
+    }
+
+    /// Calls `finished` at the end of each stage of each batch.
+    fn search_in_stages(
+        &mut self,
+        queries: &Signals,
+        options: &SearchOptions,
+        progress: Progress,
+        finished: &mut dyn FnMut(Stage) -> Result<()>,
+    ) -> Result<Vec<Match>> {
         options.validate()?;
-        progress.report(0.0)?;
-        let matches = queries
-            .iter()
-            .enumerate()
-            .flat_map(|(index, query)| scalar::search(index, query, self.reference(), options));
-        Ok(matches.collect())
+        let columns = self.reference().len();
+        let meter = Meter::new(progress, queries.samples().len() as f64 * columns as f64);
+        let normalizes = self.normalizes;
+        let mut matches = Vec::new();
+        for range in
+            self.batches(queries, columns.div_ceil(batch::block_length(options, columns)))?
+        {
+            let part = match range.len() == queries.count() {
+                true => Cow::Borrowed(queries),
+                false => Cow::Owned(queries.slice(range.clone()).expect("a batch has a query")),
+            };
+            let mut batch = Batch::load(self, &part, options, &meter)?;
+            finished(Stage::Other)?;
+            if normalizes {
+                batch.normalize()?;
+                finished(Stage::Normalize)?;
+            }
+            let minima = batch.find_ends()?;
+            finished(Stage::Ends)?;
+            let found = batch.find_matches(&minima, range.start)?;
+            if matches.is_empty() { matches = found } else { matches.extend(found) }
+        }
+        finished(Stage::Other)?;
+        Ok(matches)
+    }
+
+    /// Cuts the queries into runs whose samples and minima take bounded memory.
+    fn batches(&self, queries: &Signals, minima_per_query: usize) -> Result<Vec<Range<usize>>> {
+        let memory = self.engine.gpu().map_or(usize::MAX, |gpu| gpu.info().memory);
+        let max_samples = (memory / 256).min(1 << 25);
+        let max_count = ((1 << 22) / minima_per_query).clamp(1, 1 << 18);
+        let mut batches: Vec<Range<usize>> = Vec::new();
+        for index in 0..queries.count() {
+            let samples = queries.range(index);
+            if samples.len() > MAX_QUERY_LENGTH {
+                return Err(Error::Input(format!(
+                    "query {index} has {} samples, and the limit is {MAX_QUERY_LENGTH}; are the queries and the reference swapped?",
+                    samples.len()
+                )));
+            }
+            match batches.last_mut() {
+                Some(batch)
+                    if batch.len() < max_count
+                        && samples.end - queries.range(batch.start).start <= max_samples =>
+                {
+                    batch.end += 1
+                }
+                _ => batches.push(index..index + 1),
+            }
+        }
+        Ok(batches)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Normalize,
+    Ends,
+    Other,
+}
+
+fn check_reference(reference: &Signals) -> Result<()> {
+    match (reference.count(), reference.samples().len()) {
+        (1, ..=MAX_REFERENCE_LENGTH) => Ok(()),
+        (1, length) => Err(Error::Input(format!(
+            "the reference has {length} samples, and the limit is {MAX_REFERENCE_LENGTH}"
+        ))),
+        (count, _) => Err(Error::Input(format!("the reference must be one signal, not {count}"))),
     }
 }

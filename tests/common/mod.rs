@@ -52,7 +52,11 @@ impl Run {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().expect("the command starts");
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     /// Asserts success and gives stdout.

@@ -1,14 +1,16 @@
-//! The sdtw kernel.
+//! Subsequence DTW. [`scalar`] defines it; [`crate::search`] drives the fast versions.
 
-use super::{Entry, Verdict};
-
-pub(super) const ENTRY: Entry = Entry {
-    name: "sdtw",
-    specialisations: |_| Vec::new(),
-    check: |_, _| Ok(Verdict::Skipped("not implemented".into())),
-};
-
+mod aligner;
+mod check;
+pub(crate) mod gpu;
 pub mod scalar;
 mod scoring;
+pub(crate) mod simd;
 
+pub(crate) use aligner::*;
 pub use scoring::{Cost, Scoring};
+
+use super::Entry;
+
+pub(super) const ENTRY: Entry =
+    Entry { name: "sdtw", specialisations: gpu::specialisations, check: check::check };

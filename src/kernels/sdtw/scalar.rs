@@ -5,6 +5,8 @@
 //! D[i][j] = cost(q[i], r[j]) + min(D[i-1][j-1], D[i-1][j] + P, D[i][j-1] + P)
 //! ```
 
+use std::ops::Range;
+
 use super::{Cost, Scoring};
 use crate::search::{Match, SearchOptions};
 
@@ -24,9 +26,7 @@ pub enum Step {
 pub fn cell(scoring: Scoring, q: f32, r: f32, diagonal: f32, up: f32, left: f32) -> (f32, Step) {
     let mut best = (diagonal, Step::Diagonal);
     for other in [(up + scoring.penalty, Step::Up), (left + scoring.penalty, Step::Left)] {
-        if other.0 < best.0 {
-            best = other;
-        }
+        best = std::hint::select_unpredictable(other.0 < best.0, other, best);
     }
     let d = q - r;
     let total = match scoring.cost {
@@ -61,9 +61,33 @@ fn fill(
 
 /// The cost and the exclusive end of the best match: the earliest minimum of the last row.
 pub fn best_end(query: &[f32], reference: &[f32], scoring: Scoring) -> (f32, usize) {
-    let last_row = fill(query, reference, scoring, |_, _, _| ());
-    let ends = last_row.into_iter().zip(1..);
-    ends.fold((f32::INFINITY, 0), |best, end| if end.0 < best.0 { end } else { best })
+    earliest_minimum(&fill(query, reference, scoring, |_, _, _| ()))
+}
+
+fn earliest_minimum(costs: &[f32]) -> (f32, usize) {
+    let last = (1..costs.len()).fold(0, |best, j| if costs[j] < costs[best] { j } else { best });
+    (costs[last], last + 1)
+}
+
+/// The cost and span of the best match.
+pub fn best(query: &[f32], reference: &[f32], scoring: Scoring) -> (f32, Range<usize>) {
+    // Where the best path to each cell of the latest column starts.
+    let (mut starts, mut diagonal) = (vec![0; query.len()], 0);
+    let mut last_starts = Vec::with_capacity(reference.len());
+    let costs = fill(query, reference, scoring, |i, j, step| {
+        let start = match step {
+            _ if i == 0 => j,
+            Step::Diagonal => diagonal,
+            Step::Up => starts[i - 1],
+            Step::Left => starts[i],
+        };
+        diagonal = std::mem::replace(&mut starts[i], start);
+        if i + 1 == query.len() {
+            last_starts.push(start);
+        }
+    });
+    let (cost, end) = earliest_minimum(&costs);
+    (cost, last_starts[end - 1]..end)
 }
 
 /// The matches of query number `index`, from the whole matrix of steps.

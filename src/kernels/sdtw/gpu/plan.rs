@@ -1,0 +1,229 @@
+//! Chooses rows per lane and pieces of the reference, by a small model of the kernel's time.
+//!
+//! Time is counted in cells of one lane. A wave takes as long whether or not its lanes are full,
+//! and the waves of a launch share the device's SIMD units evenly.
+
+use std::collections::BTreeMap;
+
+use super::COLUMNS;
+use super::layout::{Layout, rows_for};
+use crate::gpu::{DeviceInfo, Target, Vendor};
+use crate::kernels::sdtw::{Plan, settling_columns};
+
+/// SIMD units in an AMD compute unit or work-group processor; schedulers in an NVIDIA one.
+const SIMDS_PER_UNIT: usize = 4;
+/// What a step costs beyond its cells, in rows, and what more a wave loses with no other to
+/// hide its latency. Both fitted on an H200.
+const STEP_OVERHEAD: f64 = 1.7;
+const LONE_WAVE_OVERHEAD: f64 = 4.5;
+/// A launch with its copies takes about 50 µs.
+const LAUNCH_OVERHEAD: f64 = 25_000.0;
+/// Bounds a launch to a fraction of a second, for progress and for displays' watchdogs.
+const CELLS_PER_UNIT_AND_LAUNCH: usize = 10_000_000_000;
+/// This many queries stand for a batch.
+const SAMPLE: usize = 256;
+
+/// The rows per lane that sweeps are compiled for. Close steps leave few lanes idle; AMD stops
+/// where a second wave still has registers.
+pub fn sweep_rows(target: &Target) -> &'static [usize] {
+    match target.vendor {
+        Vendor::Amd => &[2, 5, 8, 16, 20, 25, 32],
+        Vendor::Nvidia => &[2, 5, 8, 16, 20, 25, 32, 48, 63],
+    }
+}
+
+/// Likewise for traces, whose cells take twice the registers.
+pub const TRACE_ROWS: &[usize] = &[2, 5, 8, 16];
+
+/// Plans queries of the given lengths over `columns` columns, at most `max_slab` at a time.
+pub fn plan(device: &DeviceInfo, lengths: &[usize], columns: usize, max_slab: usize) -> Vec<Plan> {
+    let choices = sweep_rows(&device.target);
+    let best_split = |group: &Group| group.best_split(device, columns, max_slab);
+    let preferred = fastest(choices, lengths, |group| best_split(group).time);
+    let groups = by_rows(lengths.iter().copied(), preferred, choices);
+    let plan = |(rows, queries): (usize, Vec<u32>)| {
+        let lengths: Vec<usize> = queries.iter().map(|&query| lengths[query as usize]).collect();
+        let Split { slab, pieces, .. } = best_split(&Group { rows, count: lengths.len(), lengths });
+        Plan { queries, slab, pieces, rows }
+    };
+    groups.into_iter().map(plan).collect()
+}
+
+/// The rows per lane with which one launch of queries of these lengths ends soonest.
+pub fn rows_for_launch(
+    device: &DeviceInfo,
+    choices: &[usize],
+    lengths: &[usize],
+    columns: usize,
+) -> usize {
+    fastest(choices, lengths, |group| {
+        let waves = group.footprint(device, columns).waves * group.count as f64;
+        group.launch_time(device, waves, columns)
+    })
+}
+
+/// The indices of `lengths` for each number of rows per lane.
+pub fn by_rows(
+    lengths: impl Iterator<Item = usize>,
+    preferred: usize,
+    choices: &[usize],
+) -> BTreeMap<usize, Vec<u32>> {
+    let mut groups = BTreeMap::<usize, Vec<u32>>::new();
+    let mut latest = (0, 0);
+    for (length, index) in lengths.zip(0..) {
+        if latest.0 != length {
+            latest = (length, rows_for(length, preferred, choices));
+        }
+        groups.entry(latest.1).or_default().push(index);
+    }
+    groups
+}
+
+fn fastest(choices: &[usize], lengths: &[usize], time: impl Fn(&Group) -> f64) -> usize {
+    let sample: Vec<usize> =
+        lengths.iter().copied().step_by(lengths.len().div_ceil(SAMPLE)).collect();
+    let total_time = |preferred: usize| -> f64 {
+        let group = |(rows, members): (usize, Vec<u32>)| Group {
+            rows,
+            count: (members.len() * lengths.len()).div_ceil(sample.len()),
+            lengths: members.iter().map(|&member| sample[member as usize]).collect(),
+        };
+        by_rows(sample.iter().copied(), preferred, choices)
+            .into_iter()
+            .map(|entry| time(&group(entry)))
+            .sum()
+    };
+    let timed = choices.iter().map(|&rows| (total_time(rows), rows));
+    timed.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(choices[0], |(_, rows)| rows)
+}
+
+/// Queries that share a kernel.
+struct Group {
+    rows: usize,
+    count: usize,
+    /// Of all of them, or of a sample.
+    lengths: Vec<usize>,
+}
+
+/// What one query takes, on average.
+struct Footprint {
+    waves: f64,
+    edges: f64,
+}
+
+struct Split {
+    slab: usize,
+    pieces: usize,
+    time: f64,
+}
+
+impl Group {
+    fn longest(&self) -> usize {
+        self.lengths.iter().copied().max().unwrap_or(1)
+    }
+
+    fn footprint(&self, device: &DeviceInfo, columns: usize) -> Footprint {
+        let mut layout = Layout::new(device.target.wave);
+        let sample =
+            self.lengths.iter().step_by(self.lengths.len().div_ceil(SAMPLE)).cycle().take(SAMPLE);
+        let linked = sample
+            .filter(|length| layout.place(length.div_ceil(self.rows), columns).is_linked)
+            .count();
+        Footprint {
+            waves: layout.waves() as f64 / SAMPLE as f64,
+            edges: linked as f64 / SAMPLE as f64,
+        }
+    }
+
+    fn launch_time(&self, device: &DeviceInfo, waves: f64, columns: usize) -> f64 {
+        let per_simd = (waves / (device.compute_units * SIMDS_PER_UNIT) as f64).ceil();
+        let per_column =
+            per_simd * (self.rows as f64 + STEP_OVERHEAD) + LONE_WAVE_OVERHEAD / per_simd.powi(2);
+        // Each lane starts a step after the one before, and each wave some more.
+        let lanes = self.longest().div_ceil(self.rows);
+        let ramp = (lanes + (lanes - 1) / device.target.wave * super::STEPS_PER_SIGNAL) * COLUMNS;
+        per_column * (columns + ramp) as f64 + LAUNCH_OVERHEAD
+    }
+
+    fn best_split(&self, device: &DeviceInfo, columns: usize, max_slab: usize) -> Split {
+        let footprint = self.footprint(device, columns);
+        let samples = self.lengths.iter().sum::<usize>() * self.count / self.lengths.len();
+        let edge_room = (device.memory / 8).min(1 << 31) / size_of::<f32>();
+        let slab = (CELLS_PER_UNIT_AND_LAUNCH * device.compute_units / samples)
+            .min((edge_room as f64 / (footprint.edges * self.count as f64)) as usize)
+            .min(max_slab);
+        let slabs = columns.div_ceil(slab.max(1));
+        let slab = columns.div_ceil(slabs);
+
+        let (waves, settling) =
+            (footprint.waves * self.count as f64, settling_columns(self.longest()));
+        let split = |pieces: usize| {
+            let time = |columns| self.launch_time(device, waves * pieces as f64, columns);
+            // The head of each piece runs twice, and one more launch takes a stretch after it.
+            let time = match pieces {
+                1 => time(slab),
+                _ => time(slab / pieces - settling) + 2.0 * time(settling) + time(0),
+            };
+            Split { slab, pieces, time: time * slabs as f64 }
+        };
+        let simds = device.compute_units * SIMDS_PER_UNIT;
+        let filling = |per_simd: usize| ((per_simd * simds) as f64 / waves) as usize;
+        let candidates = (0..=8).map(|per_simd| filling(per_simd).min(slab / settling).max(1));
+        candidates
+            .map(split)
+            .min_by(|a, b| a.time.total_cmp(&b.time))
+            .expect("there are candidates")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn device(vendor: Vendor, wave: usize, compute_units: usize) -> DeviceInfo {
+        DeviceInfo {
+            name: String::new(),
+            target: Target { vendor, arch: String::new(), wave },
+            compute_units,
+            memory: 32 << 30,
+            l2_cache: 0,
+            max_persisting_l2: 0,
+            max_persisting_window: 0,
+        }
+    }
+
+    /// The share of the lanes' time that goes to cells of the result, if waves are dealt evenly.
+    fn useful_share(device: &DeviceInfo, count: usize, length: usize, columns: usize) -> f64 {
+        let plans = plan(device, &vec![length; count], columns, usize::MAX);
+        let [Plan { rows, pieces, slab, .. }] = plans[..] else { panic!("{plans:?}") };
+        let mut layout = Layout::new(device.target.wave);
+        for _ in 0..count * pieces {
+            layout.place(length.div_ceil(rows), slab / pieces);
+        }
+        let simds = device.compute_units * SIMDS_PER_UNIT;
+        assert!(layout.waves() * 10 >= simds * 9, "{} waves on {simds} SIMDs", layout.waves());
+        let piece = slab / pieces + if pieces > 1 { settling_columns(length) } else { 0 };
+        let offered = layout.waves().next_multiple_of(simds) * device.target.wave * rows * piece;
+        (count * length * slab) as f64 / offered as f64
+    }
+
+    #[test]
+    fn the_standard_batch_fills_mi100_mi250_and_mi300x() {
+        for compute_units in [120, 110, 304] {
+            let share = useful_share(&device(Vendor::Amd, 64, compute_units), 512, 2000, 100_000);
+            assert!(share > 0.8, "{compute_units} compute units: {share}");
+        }
+    }
+
+    #[test]
+    fn one_query_short_queries_and_long_queries_fill_a_device() {
+        for device in [device(Vendor::Nvidia, 32, 132), device(Vendor::Amd, 64, 120)] {
+            for (count, length, columns) in
+                [(1, 2000, 100_000_000), (100_000, 100, 10_000), (8, 50_000, 1_000_000)]
+            {
+                let share = useful_share(&device, count, length, columns);
+                assert!(share > 0.75, "{count} x {length} on {:?}: {share}", device.target.vendor);
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The CPU back end: each sweep or window is one SIMD wavefront, and rayon runs many.
+
+mod wavefront;
+
+use std::collections::BTreeMap;
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+
+pub use wavefront::{Before, Rectangle};
+
+use super::{Aligner, End, Plan, Sweep, Swept, Task, Traced, Window, settling_columns};
+use crate::{Engine, Result};
+
+/// Less work than this is done before another thread could wake.
+const CELLS_PER_THREAD: usize = 1 << 21;
+
+pub struct CpuAligner {
+    engine: Engine,
+    level: Level,
+    columns: Vec<f32>,
+}
+
+impl CpuAligner {
+    pub fn new(engine: &Engine, level: Level) -> Self {
+        Self { engine: engine.host(), level, columns: Vec::new() }
+    }
+
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// Maps `work` over `items`, on all threads if `cells` in all repay that.
+    pub fn map<I: Send, T: Send>(
+        &self,
+        items: Vec<I>,
+        cells: usize,
+        work: impl Fn(I) -> Result<T> + Send + Sync,
+    ) -> Result<Vec<T>> {
+        if items.len() == 1 || cells < CELLS_PER_THREAD {
+            return items.into_iter().map(work).collect();
+        }
+        // Short runs, so that no thread is left alone with a long one.
+        let run = items.len().div_ceil(64 * self.engine.threads());
+        self.engine.install(|| items.into_par_iter().with_max_len(run).map(work).collect())
+    }
+
+    /// The number of pieces with which `count` queries of about `length` finish soonest.
+    fn pieces(&self, count: usize, length: usize, columns: usize) -> usize {
+        let useful_threads = (count * length).saturating_mul(columns) / (4 * CELLS_PER_THREAD);
+        if useful_threads < 2 {
+            return 1;
+        }
+        let threads = self.engine.threads().min(useful_threads);
+        let time = |pieces: usize| {
+            let again = if pieces > 1 { settling_columns(length) + 1000 } else { 0 };
+            (count * pieces).div_ceil(threads) * (columns / pieces + again)
+        };
+        // Every piece stores a few columns of every query.
+        let most = threads.min((1 << 24) / (count * length));
+        (1..=most).min_by_key(|&pieces| time(pieces)).unwrap_or(1)
+    }
+}
+
+impl Aligner for CpuAligner {
+    fn plan(&self, task: Task) -> Vec<Plan> {
+        // Queries within a factor of two in length take comparable time.
+        let mut classes = BTreeMap::<u32, Vec<u32>>::new();
+        for (query, index) in task.queries.iter().zip(0..) {
+            classes.entry(query.len().max(32).ilog2()).or_default().push(index);
+        }
+        let slab = task.reference.len();
+        let plan = |(class, queries): (u32, Vec<u32>)| Plan {
+            pieces: self.pieces(queries.len(), 3 << class >> 1, slab),
+            queries,
+            slab,
+            rows: 0,
+        };
+        classes.into_iter().map(plan).collect()
+    }
+
+    fn reserve_columns(&mut self, cells: usize) -> Result<()> {
+        self.columns.resize(cells, 0.0);
+        Ok(())
+    }
+
+    fn sweep(&mut self, task: Task, _: &Plan, sweeps: &[Sweep], block: usize) -> Result<Swept> {
+        let cells = sweeps.iter().map(|sweep| task.rows(sweep.query) * sweep.columns.len());
+        let results = self.map(sweeps.iter().collect(), cells.sum(), |sweep| {
+            let rows = task.rows(sweep.query);
+            let before = match sweep.from {
+                Some(from) => Before::Column(&self.columns[from as usize..][..rows]),
+                None => Before::All(f32::INFINITY),
+            };
+            let mut last_column = vec![0.0; if sweep.to.is_some() { rows } else { 0 }];
+            let area = rectangle(task, sweep.query, sweep.columns.clone(), before);
+            Ok((area.sweep(self.level, block, &mut last_column)?, last_column))
+        })?;
+
+        let mut swept = Swept::default();
+        for (sweep, (minima, last_column)) in sweeps.iter().zip(results) {
+            let in_reference = |end: &End| End::new(end.cost(), sweep.columns.start + end.column());
+            swept.minima.extend(minima.iter().map(in_reference));
+            let stored = &mut self.columns[sweep.to.unwrap_or(0) as usize..][..last_column.len()];
+            swept.changed.push(*stored != *last_column);
+            stored.copy_from_slice(&last_column);
+        }
+        Ok(swept)
+    }
+
+    fn trace(&mut self, task: Task, windows: &[Window]) -> Result<Vec<Traced>> {
+        let cells = windows.iter().map(|window| task.rows(window.query) * window.columns().len());
+        let traced = self.map(windows.iter().collect(), cells.sum(), |window| {
+            let area =
+                rectangle(task, window.query, window.columns(), Before::All(window.outside()));
+            let ends = window.ends.start - window.begin..window.ends.end - window.begin;
+            let mut traced = area.trace(self.level, ends)?;
+            for end in &mut traced {
+                end.origin = (end.origin + 1).saturating_sub(area.query.len() as u32);
+            }
+            Ok(traced)
+        })?;
+        Ok(traced.concat())
+    }
+}
+
+fn rectangle<'a>(
+    task: Task<'a>,
+    query: u32,
+    columns: std::ops::Range<usize>,
+    before: Before<'a>,
+) -> Rectangle<'a> {
+    let Task { scoring, meter, .. } = task;
+    Rectangle {
+        query: task.query(query),
+        reference: &task.reference[columns],
+        scoring,
+        above: 0.0,
+        before,
+        meter,
+    }
+}

@@ -1,0 +1,199 @@
+//! Picks one query's matches, tracing only the parts of the last row that can still matter.
+//!
+//! Ends are taken in order of cost. Each stretch that has not been traced waits with a lower
+//! bound on its best end, and a traced end is judged only when nothing that waits can beat it.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::ops::Range;
+
+use super::{Match, SearchOptions};
+use crate::kernels::sdtw::{End, GRAIN, Traced, Window};
+
+/// Ends whose starts are not known yet.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Waiting {
+    bound: End,
+    first: u32,
+    last: u32,
+    /// How often a window has been too short for them.
+    failures: u32,
+}
+
+impl Waiting {
+    fn ends(&self) -> Range<usize> {
+        self.first as usize..self.last as usize + 1
+    }
+}
+
+/// The window for some ends of a query of `rows` samples, four times as long after each failure.
+pub fn window(query: u32, rows: usize, ends: Range<usize>, failures: u32) -> Window {
+    let margin = (rows + rows / 4 + 8).saturating_mul(4usize.saturating_pow(failures));
+    Window { query, begin: ends.start.saturating_sub(margin) / GRAIN * GRAIN, ends }
+}
+
+pub struct Selection {
+    query: u32,
+    rows: usize,
+    limit: usize,
+    cost_limit: f32,
+    rounds: u32,
+    waiting: BinaryHeap<Reverse<Waiting>>,
+    /// What the latest windows were made for, from left to right.
+    requested: Vec<Waiting>,
+    /// Ends with their starts.
+    traced: BinaryHeap<Reverse<(End, u32)>>,
+    /// The last column of each match, by its first.
+    spans: BTreeMap<usize, usize>,
+    pub matches: Vec<Match>,
+}
+
+impl Selection {
+    /// Begins with exact minima, each with the ends that it is the best of.
+    pub fn new(
+        query: u32,
+        rows: usize,
+        options: &SearchOptions,
+        minima: impl Iterator<Item = (End, Range<usize>)>,
+        failures: u32,
+    ) -> Self {
+        let cost_limit = options.cost_limit();
+        let waiting = minima.filter(|(best, _)| best.cost() <= cost_limit).map(|(bound, ends)| {
+            Reverse(Waiting {
+                bound,
+                first: ends.start as u32,
+                last: (ends.end - 1) as u32,
+                failures,
+            })
+        });
+        Self {
+            query,
+            rows,
+            limit: options.match_limit(),
+            cost_limit,
+            rounds: 0,
+            waiting: waiting.collect(),
+            requested: Vec::new(),
+            traced: BinaryHeap::new(),
+            spans: BTreeMap::new(),
+            matches: Vec::new(),
+        }
+    }
+
+    /// The windows to trace next, for about `room` ends at most; none when the matches are final.
+    pub fn request(&mut self, room: usize) -> Vec<Window> {
+        // One place for each missing match is often enough. Doubling keeps the rounds few.
+        let mut places =
+            (self.limit - self.matches.len()).saturating_mul(2usize.saturating_pow(self.rounds));
+        self.rounds += 1;
+        let (mut taken, mut ends) = (BTreeSet::new(), 0);
+        while places > 0 && ends < room {
+            let Some(Reverse(next)) = self.waiting.pop() else { break };
+            let range = next.ends();
+            if self.span_up_to(range.start).is_some_and(|last| last + 1 >= range.end) {
+                continue;
+            }
+            let reach = self.rows + range.len();
+            if taken.range(range.start.saturating_sub(reach)..=range.start + reach).next().is_none()
+            {
+                places -= 1;
+            }
+            taken.insert(range.start);
+            ends += range.len();
+            self.requested.push(next);
+        }
+        self.requested.sort_unstable_by_key(|waiting| waiting.first);
+
+        // Windows that overlap become one, so a round never passes a column twice.
+        let mut windows: Vec<Window> = Vec::new();
+        for waiting in &self.requested {
+            let mut next = window(self.query, self.rows, waiting.ends(), waiting.failures);
+            while let Some(earlier) = windows.pop_if(|earlier| earlier.ends.end >= next.begin) {
+                next.begin = next.begin.min(earlier.begin);
+                next.ends.start = earlier.ends.start;
+            }
+            windows.push(next);
+        }
+        if windows.is_empty() {
+            self.judge();
+        }
+        windows
+    }
+
+    /// Takes in the ends of the windows last requested, and keeps every match that is now sure.
+    pub fn receive(&mut self, windows: &[Window], mut traced: &[Traced]) {
+        let mut requested = std::mem::take(&mut self.requested).into_iter().peekable();
+        let mut found = Vec::new();
+        for window in windows {
+            let (row, rest) = traced.split_at(window.ends.len());
+            traced = rest;
+            while let Some(waiting) =
+                requested.next_if(|waiting| waiting.ends().end <= window.ends.end)
+            {
+                let ends = waiting.ends().map(|column| {
+                    let cell = row[column - window.ends.start];
+                    (End::new(cell.cost, column), cell.start(window))
+                });
+                self.sort_out(&waiting, ends, &mut found);
+            }
+        }
+        self.traced.append(&mut found.into());
+        self.judge();
+    }
+
+    /// Adds the ends that are now exact to `found`, and lets the others wait again.
+    fn sort_out(
+        &mut self,
+        waiting: &Waiting,
+        ends: impl DoubleEndedIterator<Item = (End, Option<usize>)> + Clone,
+        found: &mut Vec<Reverse<(End, u32)>>,
+    ) {
+        let cost_limit = self.cost_limit;
+        let ends = ends.filter(|(end, _)| end.cost() <= cost_limit);
+        let last_unknown =
+            ends.clone().rfind(|(_, start)| start.is_none()).map(|(end, _)| end.column());
+        let (mut bound, mut previous) = (End::NONE, None);
+        for (end, start) in ends {
+            match start.filter(|_| Some(end.column()) > last_unknown) {
+                None => bound = bound.min(end),
+                // A better end with the same start and a shorter span always comes first, and
+                // either it or what keeps it out overlaps this one.
+                Some(start) if previous.is_some_and(|(best, same)| same == start && best < end) => {
+                }
+                Some(start) => {
+                    previous = Some((end, start));
+                    found.push(Reverse((end, start as u32)));
+                }
+            }
+        }
+        if let Some(last) = last_unknown {
+            let (bound, failures) = (bound.max(waiting.bound), waiting.failures + 1);
+            self.waiting.push(Reverse(Waiting {
+                bound,
+                first: waiting.first,
+                last: last as u32,
+                failures,
+            }));
+        }
+    }
+
+    fn judge(&mut self) {
+        let frontier = self.waiting.peek().map_or(End::NONE, |waiting| waiting.0.bound);
+        while let Some(&Reverse((end, start))) = self.traced.peek() {
+            if end > frontier || self.matches.len() == self.limit {
+                break;
+            }
+            self.traced.pop();
+            let start = start as usize;
+            if self.span_up_to(end.column()).is_none_or(|last| last < start) {
+                self.spans.insert(start, end.column());
+                self.matches.push(Match::new(self.query, self.matches.len() + 1, start, end));
+            }
+        }
+    }
+
+    /// The last column of the nearest match that starts at or before `column`.
+    fn span_up_to(&self, column: usize) -> Option<usize> {
+        self.spans.range(..=column).next_back().map(|(_, &last)| last)
+    }
+}

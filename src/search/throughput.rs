@@ -1,0 +1,72 @@
+//! Times the stages of a search, and checks a sample of its results.
+
+use std::time::Instant;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Match, SearchOptions, Searcher, Stage};
+use crate::kernels::{Verdict, normalize, sdtw::scalar};
+use crate::{Progress, Result, Signals};
+
+/// Wall-clock seconds of one search, with the reference already on the back end.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct StageTimes {
+    /// Normalizing the queries.
+    pub normalize_s: f64,
+    /// Finding the cost and end of every query.
+    pub sdtw_s: f64,
+    /// From queries in host memory to matches in host memory.
+    pub total_s: f64,
+    /// Query samples × reference samples ÷ `sdtw_s`. Padding and repeated cells do not count.
+    pub cells_per_s: f64,
+}
+
+impl Searcher<'_> {
+    /// Like [`search`](Self::search), but waits for the device after each stage and times it.
+    pub fn timed_search(
+        &mut self,
+        queries: &Signals,
+        options: &SearchOptions,
+    ) -> Result<(Vec<Match>, StageTimes)> {
+        let gpu = self.engine.gpu().cloned();
+        let mut times = StageTimes::default();
+        let start = Instant::now();
+        let matches = self.search_in_stages(queries, options, Progress::NONE, &mut |stage| {
+            gpu.iter().try_for_each(|gpu| gpu.synchronize())?;
+            let seconds = start.elapsed().as_secs_f64() - times.total_s;
+            times.total_s += seconds;
+            match stage {
+                Stage::Normalize => times.normalize_s += seconds,
+                Stage::Ends => times.sdtw_s += seconds,
+                Stage::Other => {}
+            }
+            Ok(())
+        })?;
+        times.cells_per_s =
+            queries.samples().len() as f64 * self.reference().len() as f64 / times.sdtw_s;
+        Ok((matches, times))
+    }
+
+    /// Compares best matches that were found with `options` with the scalar version's.
+    pub fn verify(
+        &self,
+        queries: &Signals,
+        options: &SearchOptions,
+        matches: &[&Match],
+    ) -> Verdict {
+        let difference = |found: &&Match| {
+            let mut query = queries.get(found.query).to_vec();
+            if self.normalizes {
+                query = normalize::scalar::normalize(&query).0;
+            }
+            let expected = scalar::best(&query, self.reference(), options.scoring());
+            let got = (found.cost, found.start..found.end);
+            (got != expected)
+                .then(|| format!("query {}: cost and span {got:?}, not {expected:?}", found.query))
+        };
+        self.engine
+            .install(|| matches.par_iter().find_map_first(difference))
+            .map_or(Verdict::Passed, Verdict::Failed)
+    }
+}

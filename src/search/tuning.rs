@@ -1,0 +1,26 @@
+//! Overrides of what the planners choose, so that small test inputs take every path.
+
+use fearless_simd::Level;
+
+use crate::kernels::sdtw::Plan;
+
+/// None of these may change a result.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tuning {
+    pub slab: Option<usize>,
+    pub pieces: Option<usize>,
+    /// The most rows for each GPU lane.
+    pub rows: Option<usize>,
+    /// The longest reference that stays on the device.
+    pub reference_room: Option<usize>,
+    /// The CPU's instruction set.
+    pub level: Option<Level>,
+}
+
+impl Tuning {
+    pub fn apply(&self, plan: &mut Plan) {
+        plan.slab = self.slab.unwrap_or(plan.slab);
+        plan.pieces = self.pieces.unwrap_or(plan.pieces);
+        plan.rows = self.rows.unwrap_or(plan.rows);
+    }
+}
