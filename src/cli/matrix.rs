@@ -1,8 +1,68 @@
 //! `sdtw matrix`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::path::{Path, PathBuf};
 
-pub fn run(_args: Args) -> anyhow::Result<()> {
-    anyhow::bail!("not implemented")
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use sdtw::io::{display_name, read, write_matrix};
+use sdtw::kernels::matrix::{CORE_SECONDS, MatrixOptions, Mode, matrix};
+use sdtw::{Cost, Error, Signals};
+
+use super::common::{EngineArgs, usage_error, with_progress_bar};
+use super::search::InputArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// One signal, which gives the rows; - is standard input
+    query: PathBuf,
+    /// One signal, which gives the columns
+    reference: PathBuf,
+    /// The matrix: .raw, .npy, .csv, .tsv, .txt or .bin; - is standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Whether paths begin at the reference's first sample, or anywhere in it
+    #[arg(long, default_value = "global")]
+    #[arg(value_parser = PossibleValuesParser::new(Mode::ALL.map(Mode::name)).try_map(|name| name.parse::<Mode>()))]
+    mode: Mode,
+    /// The cost of pairing two samples
+    #[arg(long, default_value = "squared")]
+    #[arg(value_parser = PossibleValuesParser::new(Cost::ALL.map(Cost::name)).try_map(|name| name.parse::<Cost>()))]
+    cost: Cost,
+    /// Added for every step that repeats a sample
+    #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
+    penalty: f32,
+    /// Z-normalize both signals first
+    #[arg(long)]
+    normalize: bool,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let Args { mode, cost, penalty, normalize, .. } = args;
+    let options = MatrixOptions { mode, cost, penalty, normalize };
+    options.validate().map_err(usage_error)?;
+    if args.query == Path::new("-") && args.reference == args.query {
+        return Err(usage_error("only one of QUERY and REFERENCE can be standard input"));
+    }
+    args.engine.limit_threads();
+    let query = one_signal(&args.query, &args.input)?;
+    let reference = one_signal(&args.reference, &args.input)?;
+    let engine = args.engine.open(Some(CORE_SECONDS))?;
+    let matrix = with_progress_bar("matrix", |progress| {
+        matrix(&engine, &query, &reference, &options, progress)
+    })?;
+    Ok(write_matrix(&args.output, matrix.rows, matrix.columns, &matrix.values)?)
+}
+
+fn one_signal(path: &Path, input: &InputArgs) -> sdtw::Result<Signals<'static>> {
+    let signals = read(path, &input.options())?.signals;
+    match signals.count() {
+        1 => Ok(signals),
+        count => Err(Error::in_file(
+            display_name(path),
+            format_args!("it holds {count} signals, and a matrix is of one against one"),
+        )),
+    }
 }

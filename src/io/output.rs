@@ -39,11 +39,6 @@ impl Output {
         Ok(Self { writer, draft, path: path.to_owned() })
     }
 
-    /// Whether this is a regular file, and not a stream that other output may share.
-    pub fn is_file(&self) -> bool {
-        self.draft.is_some()
-    }
-
     /// Runs `write` on the destination, and names it in any error.
     pub fn write(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         write(&mut self.writer).map_err(Error::io(&self.path))

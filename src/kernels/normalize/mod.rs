@@ -15,6 +15,11 @@ use crate::{Engine, Error, Result, Signals};
 pub(super) const ENTRY: Entry =
     Entry { name: "normalize", specialisations: |_| gpu::kernels(), check };
 
+/// The seconds that a GPU saves one CPU core, for [`EngineOptions`](crate::EngineOptions).
+///
+/// There are none: copying a sample to the device and back takes longer than normalizing it.
+pub const CORE_SECONDS: f64 = 0.0;
+
 /// The mean and population standard deviation that a signal had.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Moments {
