@@ -5,9 +5,11 @@
 //
 // `cells` begins with the row above the matrix, and `corner` is the cell before that row.
 
+#include "cell.h"
+
 KERNEL(WAVE) matrix_diagonal(float* cells, const float* query, const float* reference, u32 rows, u64 columns,
                              float corner, float penalty, u32 first_band, u64 diagonal_index) {
-  const float infinity = float_of(0x7f800000);
+  const float infinity = float_of(INFINITE);
   // With TILE_COLUMNS a multiple of the bank count, the lanes' lag keeps them in different banks.
   __shared__ float tile[WAVE][TILE_COLUMNS], above[TILE_COLUMNS], r[TILE_COLUMNS];
 
@@ -37,8 +39,8 @@ KERNEL(WAVE) matrix_diagonal(float* cells, const float* query, const float* refe
     int j = step - lane;
     if (j < 0 || j >= width) continue;
     if (lane == 0) up = above[j];
-    float best = fminf(diagonal, fminf(up, left) + penalty), d = q - r[j];
-    left = ABSOLUTE ? fabsf(d) + best : fused(d, d, best);
+    u32 best = smallest(bits_of(diagonal), bits_of(up + penalty), bits_of(left + penalty));
+    left = float_of(add_cost(q, r[j], best));
     diagonal = up;
     tile[lane][j] = left;
   }

@@ -4,27 +4,37 @@
 
 use std::{fs, path::Path};
 
+use bytemuck::Pod;
+
 use crate::{Error, Result};
 
 /// Smaller arrays are not worth reading the limits for.
 const LARGE_BYTES: u128 = 8 << 20;
 
 /// `count` zeros, or an error that says how much memory they need and how much there is.
-pub fn zeros(count: u128) -> Result<Vec<f32>> {
-    let bytes = count.saturating_mul(size_of::<f32>() as u128);
-    let refuse =
-        |reason: &str| Error::Input(format!("it needs {} of memory, {reason}", size(bytes)));
+pub fn zeros<T: Pod>(count: u128) -> Result<Vec<T>> {
+    let bytes = count.saturating_mul(size_of::<T>() as u128);
+    ensure_available(bytes)?;
+    let values = usize::try_from(count).ok().and_then(|count| bytemuck::try_zeroed_vec(count).ok());
+    let mut values = values.ok_or_else(|| refusal(bytes, "which the system refuses"))?;
+    if bytes >= LARGE_BYTES {
+        ask_for_huge_pages(bytemuck::cast_slice_mut(&mut values));
+    }
+    Ok(values)
+}
+
+/// Fails if the machine, or a control group around this process, has fewer than `bytes` left.
+pub fn ensure_available(bytes: u128) -> Result<()> {
     if bytes >= LARGE_BYTES
         && let Some(free) = available(Path::new("/")).filter(|&free| bytes > free.into())
     {
-        return Err(refuse(&format!("and {} is available", size(free.into()))));
+        return Err(refusal(bytes, &format!("and {} is available", size(free.into()))));
     }
-    let values = usize::try_from(count).ok().and_then(|count| bytemuck::try_zeroed_vec(count).ok());
-    let mut values = values.ok_or_else(|| refuse("which the system refuses"))?;
-    if bytes >= LARGE_BYTES {
-        ask_for_huge_pages(&mut values);
-    }
-    Ok(values)
+    Ok(())
+}
+
+fn refusal(bytes: u128, reason: &str) -> Error {
+    Error::Input(format!("it needs {} of memory, {reason}", size(bytes)))
 }
 
 fn size(bytes: u128) -> String {
@@ -36,13 +46,13 @@ fn size(bytes: u128) -> String {
 
 /// First touching small pages takes longer than the kernels that fill them.
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-fn ask_for_huge_pages(values: &mut [f32]) {
+fn ask_for_huge_pages(values: &mut [u8]) {
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;
         let skipped = values.as_ptr().align_offset(HUGE_PAGE).min(values.len());
         let aligned = &mut values[skipped..];
-        let bytes = size_of_val(aligned) / HUGE_PAGE * HUGE_PAGE;
+        let bytes = aligned.len() / HUGE_PAGE * HUGE_PAGE;
         // SAFETY: the range lies inside `values`, and this advice changes no content.
         unsafe { libc::madvise(aligned.as_mut_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
     }
