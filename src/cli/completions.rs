@@ -1,8 +1,20 @@
 //! `sdtw completions`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use clap::CommandFactory;
+use clap_complete::Shell;
+use sdtw::io::Output;
 
-pub fn run(_args: Args) -> anyhow::Result<()> {
-    anyhow::bail!("not implemented")
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shell that will load the script
+    shell: Shell,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    // clap_complete panics when a write fails, as one to a closed pipe does.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut super::Cli::command(), "sdtw", &mut script);
+    let mut output = Output::create(None)?;
+    output.write(|out| out.write_all(&script))?;
+    Ok(output.finish()?)
 }

@@ -80,41 +80,52 @@ impl<'a> Array<'a> {
         Ok(Self { name, bytes, offset, dtype, rows, cols, is_column_major })
     }
 
+    pub fn of_matrix(name: &'a Path, matrix: Matrix) -> Self {
+        let (rows, cols, dtype) = (matrix.rows, matrix.cols, Dtype::NATIVE_F32);
+        let bytes = Box::new(MatrixBytes(matrix));
+        Self { name, bytes, offset: 0, dtype, rows, cols, is_column_major: false }
+    }
+
     pub fn into_matrix(self) -> Result<Matrix> {
         let (rows, cols) = (self.rows, self.cols);
         Ok(Matrix { rows, cols, signals: self.into_rows(0..rows)? })
     }
 
-    pub fn into_part(mut self, options: &ReadOptions, shard: Shard) -> Result<Option<Part>> {
-        let is_table = self.rows > 1 && self.cols > 1;
-        // An array has no names, so a name is meant for the command's other file.
-        if is_table && options.columns.iter().any(|column| column.parse::<usize>().is_ok()) {
-            let picked = layout::find_columns(self.name, &[], self.cols, &options.columns)?;
+    pub fn into_part(mut self, options: &ReadOptions, shard: Shard) -> Result<Part> {
+        let shape = (self.rows, self.cols);
+        if self.cols == 1 {
             self.transpose();
-            let samples = self.convert(picked.len(), |index| picked[index])?;
-            let signals = Signals::from_lengths(samples, iter::repeat_n(self.cols, picked.len()));
-            let signals = signals.map_err(|cause| Error::in_file(self.name, cause))?;
-            return Ok(Part::of(Input { signals, names: None }, shard));
-        }
-        match options.layout {
-            Some(Layout::Columns) if is_table => self.transpose(),
-            None | Some(Layout::Raw) if is_table => {
-                let first_column = (0..self.rows).map(|row| {
-                    let mut value = [0.0];
-                    self.convert_run(row, 0, &mut value);
-                    value[0]
-                });
-                layout::check_rows_are_signals(self.name, (self.rows, self.cols), first_column)?;
+        } else if self.rows > 1 {
+            if let Some(picked) = layout::pick_columns(self.name, &[], shape, options)? {
+                self.transpose();
+                let samples = self.convert(picked.len(), |index| picked[index])?;
+                let lengths = iter::repeat_n(self.cols, picked.len());
+                let signals = Signals::from_lengths(samples, lengths);
+                let signals = signals.map_err(|cause| Error::in_file(self.name, cause))?;
+                return Ok(Part::of(Input { signals, names: None }, shard));
             }
-            _ if self.cols == 1 => self.transpose(),
-            _ => {}
+            match options.layout {
+                Some(Layout::Rows) => {}
+                Some(Layout::Columns) => self.transpose(),
+                _ => self.check_rows_are_signals()?,
+            }
         }
         let rows = shard.range(self.rows);
-        if rows.is_empty() {
-            return Ok(None);
-        }
         let first = rows.start;
-        Ok(Some(Part { first, input: Input { signals: self.into_rows(rows)?, names: None } }))
+        let signals = (!rows.is_empty()).then(|| self.into_rows(rows)).transpose()?;
+        Ok(Part { first, signals, names: None })
+    }
+
+    fn check_rows_are_signals(&self) -> Result<()> {
+        // Of two columns, either may be the time.
+        (0..if self.cols == 2 { 2 } else { 1 }).try_for_each(|col| {
+            let values = (0..self.rows).map(|row| {
+                let mut value = [0.0];
+                self.convert_run(row, col, &mut value);
+                value[0]
+            });
+            layout::refuse_time(self.name, col, values, col == 0 && self.rows > self.cols)
+        })
     }
 
     fn transpose(&mut self) {
@@ -131,7 +142,7 @@ impl<'a> Array<'a> {
         let (name, first) = (self.name, rows.start);
         let lengths = iter::repeat_n(self.cols, rows.len());
         let is_aligned = (*self.bytes).as_ref()[self.offset..].as_ptr().cast::<f32>().is_aligned();
-        let signals = if self.dtype.is_native_f32() && is_aligned && self.strides().1 == 1 {
+        let signals = if self.dtype == Dtype::NATIVE_F32 && is_aligned && self.strides().1 == 1 {
             let byte = |row| self.offset + row * self.cols * size_of::<f32>();
             let range = byte(rows.start)..byte(rows.end);
             Signals::from_lengths(InPlace { bytes: self.bytes, range }, lengths)
@@ -174,5 +185,13 @@ struct InPlace {
 impl AsRef<[f32]> for InPlace {
     fn as_ref(&self) -> &[f32] {
         bytemuck::cast_slice(&(*self.bytes).as_ref()[self.range.clone()])
+    }
+}
+
+struct MatrixBytes(Matrix);
+
+impl AsRef<[u8]> for MatrixBytes {
+    fn as_ref(&self) -> &[u8] {
+        bytemuck::cast_slice(self.0.values())
     }
 }

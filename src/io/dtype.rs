@@ -22,14 +22,13 @@ enum Kind {
 }
 
 impl Dtype {
+    /// The type whose samples can be used where they lie.
+    pub(super) const NATIVE_F32: Self =
+        Self { kind: Kind::Float, size: 4, big_endian: cfg!(target_endian = "big") };
+
     /// Bytes in one sample.
     pub(super) fn size(self) -> usize {
         self.size
-    }
-
-    /// Whether samples can be used where they lie.
-    pub(super) fn is_native_f32(self) -> bool {
-        self == Self { kind: Kind::Float, size: 4, big_endian: cfg!(target_endian = "big") }
     }
 
     /// Fills `out` from every `stride`-th sample of `bytes`.

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use super::ReadOptions;
 use crate::{Error, Result};
 
 /// Random values are in order for this long once in 40,320 times.
-const LONG_RUN: usize = 8;
+pub(super) const LONG_RUN: usize = 8;
 
 /// Whether a header calls a column a time or a row number.
 pub(super) fn is_time_name(name: &str) -> bool {
@@ -44,17 +45,15 @@ pub(super) fn counts_like_time(values: impl Iterator<Item = f32>, is_suspect: bo
     rises + falls + 1 >= LONG_RUN || is_suspect && (rises > 0 || is_clock)
 }
 
-/// Refuses rows without a header, at most `width` long, that may not be signals.
-pub(super) fn check_rows_are_signals(
+/// Refuses a table without a header if `values`, its column `index`, count like time.
+pub(super) fn refuse_time(
     name: &Path,
-    (rows, width): (usize, usize),
-    first_column: impl Iterator<Item = f32>,
+    index: usize,
+    values: impl Iterator<Item = f32>,
+    is_suspect: bool,
 ) -> Result<()> {
-    if width == 2 {
-        return Err(ambiguous(name, "its two columns may be time and value"));
-    }
-    if counts_like_time(first_column, rows > width) {
-        return Err(ambiguous(name, "its first column runs one way, as time does"));
+    if counts_like_time(values, is_suspect) {
+        return Err(ambiguous(name, &format!("column {index} runs one way, as time does")));
     }
     Ok(())
 }
@@ -85,25 +84,28 @@ pub(super) fn find_name(name: &Path, names: &[String], wanted: &str) -> Result<O
     }
 }
 
-/// The indices of the `wanted` names or numbers among `width` columns.
-pub(super) fn find_columns(
+/// The indices of the columns that `options` picks from a table of at least `rows` rows, if any.
+pub(super) fn pick_columns(
     name: &Path,
     names: &[String],
-    width: usize,
-    wanted: &[String],
-) -> Result<Vec<usize>> {
-    let find = |wanted: &String| {
-        let number = wanted.parse().ok().filter(|&number| number < width);
-        find_name(name, names, wanted)?.or(number).ok_or_else(|| {
-            let names = if names.is_empty() { "no header".into() } else { list(names) };
-            let last = width - 1;
-            Error::in_file(
-                name,
-                format!("no column {wanted:?}; it has columns 0 to {last}: {names}"),
-            )
-        })
-    };
-    wanted.iter().map(find).collect()
+    (rows, width): (usize, usize),
+    options: &ReadOptions,
+) -> Result<Option<Vec<usize>>> {
+    let is_batch = options.columns_are_optional && names.is_empty() && width > rows;
+    let mut picked = Vec::new();
+    for wanted in &options.columns {
+        let number = wanted.parse().ok().filter(|&number| number < width && !is_batch);
+        match find_name(name, names, wanted)?.or(number) {
+            Some(index) => picked.push(index),
+            None if options.columns_are_optional => return Ok(None),
+            None => {
+                let names = if names.is_empty() { "with no header".into() } else { list(names) };
+                let cause = format!("no column {wanted:?}; it has 0 to {}, {names}", width - 1);
+                return Err(Error::in_file(name, cause));
+            }
+        }
+    }
+    Ok((!picked.is_empty()).then_some(picked))
 }
 
 /// The first few names, for a message.

@@ -13,6 +13,9 @@ pub struct ReadOptions {
     /// The columns of a table to take as signals, by name or by number from 0.
     /// A file that holds one signal ignores them.
     pub columns: Vec<String>,
+    /// Whether `columns` may be meant for another file. If so, they are passed over where they do
+    /// not fit: in a file without these names, in `.raw`, and in rows longer than they are many.
+    pub columns_are_optional: bool,
     /// Which way the signals of a table run.
     pub layout: Option<Layout>,
     /// Whether a comma in text is a decimal mark, and so never a separator.

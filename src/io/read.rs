@@ -21,16 +21,17 @@ pub struct Input {
 pub struct Part {
     /// The number in the file, from 0, of the run's first signal.
     pub first: usize,
-    /// The run.
-    pub input: Input,
+    /// `None` if no signal falls to this shard.
+    pub signals: Option<Signals<'static>>,
+    /// A name for each of them, if the file has a header.
+    pub names: Option<Vec<String>>,
 }
 
 impl Part {
-    pub(super) fn of(whole: Input, shard: Shard) -> Option<Self> {
+    pub(super) fn of(whole: Input, shard: Shard) -> Self {
         let range = shard.range(whole.signals.count());
-        let signals = whole.signals.slice(range.clone())?;
         let names = whole.names.map(|names| names[range.clone()].to_vec());
-        Some(Self { first: range.start, input: Input { signals, names } })
+        Self { first: range.start, signals: whole.signals.slice(range), names }
     }
 }
 
@@ -55,13 +56,14 @@ impl Matrix {
 ///
 /// Binary float32 in the machine's byte order is memory-mapped, not copied.
 pub fn read(path: &Path, options: &ReadOptions) -> Result<Input> {
-    Ok(read_shard(path, options, Shard::WHOLE)?.expect("a file has at least one signal").input)
+    let Part { signals, names, .. } = read_shard(path, options, Shard::WHOLE)?;
+    Ok(Input { signals: signals.expect("a file has at least one signal"), names })
 }
 
-/// Like [`read`], for one shard of the signals; `None` if none falls to it.
+/// Like [`read`], for one shard of the signals.
 ///
 /// Of a `.npy` or `.raw` file, only the shard's own signals are decoded.
-pub fn read_shard(path: &Path, options: &ReadOptions, shard: Shard) -> Result<Option<Part>> {
+pub fn read_shard(path: &Path, options: &ReadOptions, shard: Shard) -> Result<Part> {
     match open(path, options)? {
         Opened::Array(array) => array.into_part(options, shard),
         Opened::Text(text) => text.into_part(options, shard),

@@ -67,7 +67,7 @@ fn separator(extension: &str) -> Option<u8> {
 }
 
 fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut output = Output::create((path != "-").then_some(path))?;
+    let mut output = Output::create(Some(path))?;
     output.write(write)?;
     output.finish()
 }

@@ -31,6 +31,7 @@ impl InputArgs {
         ReadOptions {
             dtype: self.dtype,
             columns: self.column.clone(),
+            columns_are_optional: false,
             layout: self.layout,
             decimal_comma: self.decimal_comma,
         }

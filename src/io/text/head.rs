@@ -18,14 +18,14 @@ pub struct Head {
     pub names_are_comment: bool,
     /// The first line of data.
     first_line: String,
-    pub has_one_row: bool,
+    /// How many rows of data were seen; there may be more.
+    pub rows: usize,
 }
 
 impl Head {
     /// Studies the start of `blocks`, and moves them past titles and header.
     pub fn take(blocks: &mut Blocks, decimal_comma: bool) -> Result<Self> {
-        let (bytes, is_whole) = blocks.head();
-        let text = String::from_utf8_lossy(bytes);
+        let text = String::from_utf8_lossy(blocks.head().0);
         let filled = lines(&text).enumerate().filter(|(_, line)| !is_blank(line));
         let (pieces, lines): (Vec<usize>, Vec<&str>) = filled.take(LINES).unzip();
         let data_from = |start: usize| -> Vec<&str> {
@@ -51,7 +51,7 @@ impl Head {
             names: Vec::new(),
             names_are_comment: false,
             first_line: data[0].to_owned(),
-            has_one_row: data.len() == 1 && (is_whole || start == 0),
+            rows: data.len(),
         };
         head.find_names(blocks.name, &lines[..start], width)?;
         let skipped = pieces[start];

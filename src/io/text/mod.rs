@@ -50,11 +50,11 @@ impl<'a> Text<'a> {
         }
     }
 
-    pub fn into_part(self, options: &ReadOptions, shard: Shard) -> Result<Option<Part>> {
+    pub fn into_part(self, options: &ReadOptions, shard: Shard) -> Result<Part> {
         let name = self.blocks.name;
         let input = match self.raw_evidence(options) {
             Evidence::Header => {
-                return Raw::open(self.blocks, options.decimal_comma)?.into_part(shard);
+                return Raw::open(self.blocks, options.decimal_comma)?.into_part(options, shard);
             }
             Evidence::NoHeader => read_signals(self.blocks, options)?,
             Evidence::Count { count, stands_out } => {
@@ -108,11 +108,13 @@ fn read_signals(mut blocks: Blocks, options: &ReadOptions) -> Result<Input> {
     let (name, head) = (blocks.name, Head::take(&mut blocks, options.decimal_comma)?);
     let layout = options.layout.filter(|&layout| layout != Layout::Raw);
     let has_header = head.names.len() > 1;
-    if has_header || !head.has_one_row {
+    if has_header || head.rows > 1 {
         let first_row = head.first_row();
         let width = first_row.len().max(head.names.len());
-        if width > 1 && !options.columns.is_empty() {
-            let picked = layout::find_columns(name, &head.names, width, &options.columns)?;
+        if width > 1
+            && let Some(picked) =
+                layout::pick_columns(name, &head.names, (head.rows, width), options)?
+        {
             return read_columns(blocks, &head, picked);
         }
         if width > 1 && layout == Some(Layout::Columns) {
@@ -120,7 +122,7 @@ fn read_signals(mut blocks: Blocks, options: &ReadOptions) -> Result<Input> {
         }
         if width > 1 && layout.is_none() {
             check_top_of_table(name, &head, &first_row)?;
-            if has_header && !head.has_one_row {
+            if has_header && head.rows > 1 {
                 let input = read_columns(blocks, &head, filled_columns(&head, &first_row))?;
                 return check_columns_are_signals(name, input);
             }
@@ -128,14 +130,16 @@ fn read_signals(mut blocks: Blocks, options: &ReadOptions) -> Result<Input> {
     }
 
     let found = Rows::parse(blocks, head.dialect)?;
-    let shape @ (rows, width) = (found.count(), found.width());
+    let (rows, width) = (found.count(), found.width());
     if rows > 1 && width > 1 && layout.is_none() {
-        if width == 2 && head.dialect.separator == Some(b',') {
-            let reason = "its two columns may be time and value, or one number with a decimal \
-                          comma, which needs --decimal-comma";
-            return Err(ambiguous(name, reason));
+        if width == 2 {
+            let comma = match head.dialect.separator {
+                Some(b',') => ", or one number with a decimal comma, which needs --decimal-comma",
+                _ => "",
+            };
+            return Err(ambiguous(name, &format!("its two columns may be time and value{comma}")));
         }
-        layout::check_rows_are_signals(name, shape, found.first_column())?;
+        layout::refuse_time(name, 0, found.first_column(), rows > width)?;
     }
     let names = (width == 1 && head.names.len() == 1).then_some(head.names);
     Ok(Input { signals: found.into_signals(name)?, names })

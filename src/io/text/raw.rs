@@ -6,8 +6,9 @@ use super::blocks::{Blocks, Cut, lines};
 use super::dialect::{Dialect, is_comment};
 use super::located;
 use super::rows::Rows;
-use crate::io::layout::excerpt;
-use crate::io::{Input, Matrix, Part};
+use crate::io::array::Array;
+use crate::io::layout::{LONG_RUN, excerpt};
+use crate::io::{Input, Layout, Matrix, Part, ReadOptions};
 use crate::{Error, Result, Shard, Signals};
 
 /// The values of a `.raw` file whose header has been read.
@@ -56,18 +57,21 @@ impl<'a> Raw<'a> {
         Ok(Matrix { rows, cols, signals: signals? })
     }
 
-    pub fn into_part(self, shard: Shard) -> Result<Option<Part>> {
+    pub fn into_part(self, options: &ReadOptions, shard: Shard) -> Result<Part> {
+        let (name, range) = (self.blocks.name, shard.range(self.rows));
+        let picks_columns = !options.columns.is_empty() && !options.columns_are_optional;
+        // The format says that rows are signals, but many rows of two look like time and value.
+        let may_be_table = self.cols == 2 && self.rows >= LONG_RUN;
+        if picks_columns || may_be_table || options.layout == Some(Layout::Columns) {
+            return Array::of_matrix(name, self.into_matrix()?).into_part(options, shard);
+        }
         if shard == Shard::WHOLE || self.rows == 1 || self.cols == 1 {
             let signals = self.into_matrix()?.signals;
             return Ok(Part::of(Input { signals, names: None }, shard));
         }
-        let (name, range) = (self.blocks.name, shard.range(self.rows));
         let found = self.parse_only(range.clone())?;
-        if range.is_empty() {
-            return Ok(None);
-        }
-        let input = Input { signals: found.into_signals(name)?, names: None };
-        Ok(Some(Part { first: range.start, input }))
+        let signals = (!range.is_empty()).then(|| found.into_signals(name)).transpose()?;
+        Ok(Part { first: range.start, signals, names: None })
     }
 
     /// Parses the rows in `range`, and only counts the others.
