@@ -110,10 +110,16 @@ fn first_difference(attempt: &Attempt, path: &Path) -> Result<Option<String>> {
     }))
 }
 
-/// The signals of a file, and the most that rounding to float32 moved a sample.
-fn input(folder: &Path, file: &str) -> Result<(Signals<'static>, f64)> {
+/// The signals of a file, and for each the most that rounding to float32 moved a sample.
+fn input(folder: &Path, file: &str) -> Result<(Signals<'static>, Vec<f64>)> {
     let path = folder.join(file);
-    Ok((read(&path, &ReadOptions::default())?.signals, Precision::of_file(&path)?.input_rounding))
+    let signals = read(&path, &ReadOptions::default())?.signals;
+    let mut rounding = Precision::of_file(&path)?.input_rounding.into_iter();
+    let errors = signals
+        .iter()
+        .map(|signal| rounding.by_ref().take(signal.len()).fold(0.0, f64::max))
+        .collect();
+    Ok((signals, errors))
 }
 
 /// Bounds the error of a sum of `cells` squared differences, each of them off by `input_error`.
@@ -125,18 +131,18 @@ fn cost_rounding(cost: f64, cells: usize, input_error: f64) -> f64 {
 }
 
 fn global(engine: &Engine, folder: &Path) -> Result<Attempt> {
-    let (query, query_error) = input(folder, QUERY)?;
-    let (reference, reference_error) = input(folder, REFERENCE)?;
+    let (query, query_errors) = input(folder, QUERY)?;
+    let (reference, reference_errors) = input(folder, REFERENCE)?;
     let table = matrix(engine, &query, &reference, &MatrixOptions::default(), Progress::NONE)?;
     let rounding = move |row, column, cost| {
-        cost_rounding(cost, row + column + 1, query_error + reference_error)
+        cost_rounding(cost, row + column + 1, query_errors[0] + reference_errors[0])
     };
     Ok(Attempt { table, rounding: Box::new(rounding) })
 }
 
 fn subsequence(engine: &Engine, folder: &Path) -> Result<Attempt> {
-    let (queries, query_error) = input(folder, QUERY)?;
-    let (reference, reference_error) = input(folder, REFERENCE)?;
+    let (queries, query_errors) = input(folder, QUERY)?;
+    let (reference, reference_errors) = input(folder, REFERENCE)?;
     let matches = Searcher::new(engine, reference)?.search(
         &queries,
         &SearchOptions::default(),
@@ -147,20 +153,21 @@ fn subsequence(engine: &Engine, folder: &Path) -> Result<Attempt> {
     let rounding = move |row: usize, column, cost| {
         let best = &matches[row];
         let cells = queries.get(best.query).len() + best.end - best.start;
-        if column == 2 { cost_rounding(cost, cells, query_error + reference_error) } else { 0.0 }
+        let input_error = query_errors[best.query] + reference_errors[0];
+        if column == 2 { cost_rounding(cost, cells, input_error) } else { 0.0 }
     };
     Ok(Attempt { table, rounding: Box::new(rounding) })
 }
 
 fn normalizer(engine: &Engine, folder: &Path) -> Result<Attempt> {
-    let (signals, input_error) = input(folder, INPUT)?;
+    let (signals, input_errors) = input(folder, INPUT)?;
     let (normalized, moments) = normalize(engine, &signals)?;
     let (rows, columns) = (signals.count(), signals.get(0).len());
     let table = Matrix { rows, columns, values: normalized.samples().to_vec() };
     let rounding = move |row: usize, _, value: f64| {
         // An error in the input moves the sample, the mean and sigma.
         let sigma = moments[row].sigma;
-        let moved = if sigma > 0.0 { input_error / sigma } else { 0.0 };
+        let moved = if sigma > 0.0 { input_errors[row] / sigma } else { 0.0 };
         (2.0 + value.abs()) * (moved + 2.0 * ROUNDING)
     };
     Ok(Attempt { table, rounding: Box::new(rounding) })

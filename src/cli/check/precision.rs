@@ -16,8 +16,8 @@ pub struct Precision {
     digits: i32,
     /// Whether no value has a decimal point or an exponent.
     is_whole: bool,
-    /// The most that reading a value as float32 moves it.
-    pub input_rounding: f64,
+    /// How far reading it as float32 moves each value.
+    pub input_rounding: Vec<f64>,
 }
 
 impl Precision {
@@ -28,7 +28,7 @@ impl Precision {
 
     fn of_text(text: &str) -> Self {
         let mut precision =
-            Self { last_place: i32::MAX, digits: 0, is_whole: true, input_rounding: 0.0 };
+            Self { last_place: i32::MAX, digits: 0, is_whole: true, input_rounding: Vec::new() };
         let lines = text.split(['\n', '\r']).map(str::trim);
         let rows = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).skip(1);
         for numeral in rows.flat_map(str::split_whitespace) {
@@ -41,8 +41,7 @@ impl Precision {
             let significant = mantissa.trim_start_matches(['+', '-', '0', '.']);
             let digits = significant.bytes().filter(u8::is_ascii_digit).count();
             precision.digits = precision.digits.max(digits as i32);
-            let rounding = (value - f64::from(value as f32)).abs();
-            precision.input_rounding = precision.input_rounding.max(rounding);
+            precision.input_rounding.push((value - f64::from(value as f32)).abs());
         }
         precision
     }
