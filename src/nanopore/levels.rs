@@ -1,0 +1,101 @@
+//! The two steps that reads and references both go through, so that they come out alike.
+
+/// Levels in the window that each level is normalized by.
+pub const NORMALIZING_WINDOW: usize = 256;
+
+/// A run of levels of current, each with the position at which it begins.
+#[derive(Debug, Default)]
+pub struct Levels {
+    pub values: Vec<f32>,
+    /// One longer than `values`: the last is where the last level ends.
+    pub bounds: Vec<u32>,
+}
+
+impl Levels {
+    /// Joins consecutive `(level, width)` steps that differ by less than `least_step`.
+    ///
+    /// A detector cannot see the boundary between two like k-mers, and splits a long stay into
+    /// several events. Afterwards both sides have one level for each visible step, and a stall, a
+    /// homopolymer or a poly(A) tail is a single one.
+    pub fn merged(steps: impl ExactSizeIterator<Item = (f32, u32)>, least_step: f32) -> Self {
+        let (mut values, mut bounds) = (vec![0.0; steps.len() + 1], vec![0; steps.len() + 1]);
+        let (mut count, mut position) = (0, 0);
+        let (mut sum, mut weight) = (0.0f32, 0.0f32);
+        for (level, width) in steps {
+            // Without a branch, which could not be predicted.
+            let is_new = (level * weight - sum).abs() >= least_step * weight;
+            let kept = f32::from(u8::from(!is_new));
+            bounds[count] = position;
+            count += usize::from(is_new);
+            sum = sum * kept + level * width as f32;
+            weight = weight * kept + width as f32;
+            values[count - 1] = sum / weight;
+            position += width;
+        }
+        bounds[count] = position;
+        values.truncate(count);
+        bounds.truncate(count + 1);
+        Self { values, bounds }
+    }
+}
+
+/// Z-normalizes each level by the levels around it.
+///
+/// A local window takes out the pore's drift, and the base composition that would otherwise shift
+/// a short query against a whole genome. No window counts as flatter than `least_deviation`.
+pub fn normalize_locally(levels: &[f32], least_deviation: f32) -> Vec<f32> {
+    let window = NORMALIZING_WINDOW.min(levels.len());
+    let (mut sum, mut squares) = sums(levels[..window].iter().copied());
+    let share = 1.0 / window as f64;
+    let normalize = |(index, &level): (usize, &f32)| {
+        if index > window / 2 && index + window.div_ceil(2) <= levels.len() {
+            let first = index - window / 2;
+            let (old, new) = (f64::from(levels[first - 1]), f64::from(levels[first + window - 1]));
+            sum += new - old;
+            squares += new * new - old * old;
+        }
+        let mean = sum * share;
+        let variance = (squares * share - mean * mean) as f32;
+        (level - mean as f32) / variance.max(least_deviation * least_deviation).sqrt()
+    };
+    levels.iter().enumerate().map(normalize).collect()
+}
+
+/// The mean and the population standard deviation.
+pub fn mean_and_deviation(values: impl ExactSizeIterator<Item = f32>) -> (f32, f32) {
+    let count = values.len().max(1) as f64;
+    let (sum, squares) = sums(values);
+    let mean = sum / count;
+    (mean as f32, (squares / count - mean * mean).max(0.0).sqrt() as f32)
+}
+
+fn sums(values: impl Iterator<Item = f32>) -> (f64, f64) {
+    values.map(f64::from).fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn like_steps_become_their_weighted_mean() {
+        let levels = Levels::merged([(1.0, 3), (2.0, 1), (9.0, 2), (1.0, 4)].into_iter(), 1.5);
+        assert_eq!(levels.values, [1.25, 9.0, 1.0]);
+        assert_eq!(levels.bounds, [0, 4, 6, 10]);
+    }
+
+    #[test]
+    fn the_sliding_sums_match_a_fresh_window() {
+        for length in [1, 5, 255, 256, 257, 700] {
+            let levels: Vec<f32> = (0..length).map(|i| (i * i % 17 + i / 9) as f32).collect();
+            let window = NORMALIZING_WINDOW.min(length);
+            for (index, got) in normalize_locally(&levels, 0.5).into_iter().enumerate() {
+                let first = index.saturating_sub(window / 2).min(length - window);
+                let around = levels[first..first + window].iter().copied();
+                let (mean, deviation) = mean_and_deviation(around);
+                let expected = (levels[index] - mean) / deviation.max(0.5);
+                assert!((got - expected).abs() < 1e-4, "{index} of {length}");
+            }
+        }
+    }
+}
