@@ -1,8 +1,0 @@
-//! `sdtw pid-rollout`.
-
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(_args: Args) -> anyhow::Result<()> {
-    anyhow::bail!("not implemented")
-}
