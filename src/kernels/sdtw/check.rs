@@ -11,7 +11,8 @@ use crate::{Engine, Match, Progress, Result, SearchOptions, Searcher, Signals};
 
 pub(super) fn check(engine: &Engine, seed: u64) -> Result<Verdict> {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    let mut cases: Vec<Case> = (0..6).map(|_| Case::draw(&mut rng, 150, 1500)).collect();
+    let mut cases: Vec<Case> = (0..6).map(|_| Case::draw(&mut rng, Size::SMALL)).collect();
+    cases.push(Case::draw(&mut rng, Size::MANY));
     // The kernel that the standard batch runs, and a query that spans several waves of it.
     cases.push(Case::plain(&mut rng, &[2000, 4100], 600, usize::MAX));
     for case in cases {
@@ -70,6 +71,19 @@ impl Texture {
     }
 }
 
+/// The most that a drawn case has of each.
+#[derive(Clone, Copy)]
+struct Size {
+    queries: usize,
+    length: usize,
+    columns: usize,
+}
+
+impl Size {
+    const SMALL: Self = Self { queries: 4, length: 100, columns: 1200 };
+    const MANY: Self = Self { queries: 400, length: 60, columns: 300 };
+}
+
 struct Case {
     texture: Texture,
     queries: Vec<Vec<f32>>,
@@ -79,15 +93,15 @@ struct Case {
 }
 
 impl Case {
-    fn draw(rng: &mut ChaCha8Rng, max_length: usize, max_columns: usize) -> Self {
+    fn draw(rng: &mut ChaCha8Rng, size: Size) -> Self {
         let texture = *Texture::ALL.choose(rng).expect("there are textures");
         let up_to = |rng: &mut ChaCha8Rng, limit: usize| {
             let limit = limit >> [0, 0, 2, 4][rng.random_range(0..4)];
             rng.random_range(1..=limit.max(1))
         };
         let lengths: Vec<usize> =
-            (0..rng.random_range(1..5)).map(|_| up_to(rng, max_length)).collect();
-        let columns = up_to(rng, max_columns);
+            (0..rng.random_range(1..=size.queries)).map(|_| up_to(rng, size.length)).collect();
+        let columns = up_to(rng, size.columns);
         let options = SearchOptions {
             cost: Cost::ALL[rng.random_range(0..2)],
             penalty: [0.0, 0.0, 1.0, 0.3][rng.random_range(0..4)],
@@ -145,7 +159,7 @@ mod tests {
     use fearless_simd::Level;
 
     use super::*;
-    use crate::EngineOptions;
+    use crate::{Backend, EngineOptions};
 
     /// Every instruction set that this CPU has.
     fn levels() -> Vec<Level> {
@@ -156,74 +170,62 @@ mod tests {
         levels
     }
 
-    fn agrees(engine: &Engine, seeds: u64, max_length: usize, max_columns: usize) {
+    fn agrees(engine: &Engine, seeds: u64, size: Size) {
         let levels = levels();
         for seed in 0..seeds {
-            let mut case =
-                Case::draw(&mut ChaCha8Rng::seed_from_u64(seed), max_length, max_columns);
+            let mut case = Case::draw(&mut ChaCha8Rng::seed_from_u64(seed), size);
             case.tuning.level = Some(levels[seed as usize % levels.len()]);
             assert_eq!(case.first_difference(engine).unwrap(), None, "seed {seed}");
         }
     }
 
-    fn gpu() -> Engine {
+    fn open_gpu() -> Engine {
         Engine::open(&EngineOptions { device: Some(0), ..EngineOptions::default() }).unwrap()
     }
 
-    mod short_queries {
-        use super::*;
+    /// Fewer seeds on a GPU, which may be a slow emulation.
+    macro_rules! agreement {
+        ($name:ident, $cpu_seeds:expr, $gpu_seeds:expr, $size:expr) => {
+            mod $name {
+                use super::*;
 
-        #[test]
-        fn cpu() {
-            agrees(&Engine::cpu(), 3000, 80, 1200);
-        }
+                #[test]
+                fn cpu() {
+                    let two_threads = EngineOptions {
+                        backend: Backend::Cpu,
+                        threads: Some(2),
+                        ..EngineOptions::default()
+                    };
+                    agrees(&Engine::open(&two_threads).unwrap(), $cpu_seeds, $size);
+                }
 
-        #[test]
-        #[ignore = "needs a GPU"]
-        fn gpu() {
-            agrees(&super::gpu(), 120, 80, 1200);
-        }
+                #[test]
+                #[ignore = "needs a GPU"]
+                fn gpu() {
+                    agrees(&open_gpu(), $gpu_seeds, $size);
+                }
+            }
+        };
     }
 
-    mod long_queries {
-        use super::*;
+    agreement!(short_queries, 3000, 120, Size::SMALL);
+    agreement!(many_queries, 200, 10, Size::MANY);
+    agreement!(long_queries, 150, 12, Size { queries: 3, length: 1400, columns: 2500 });
+    // Long enough for every stage of a piece.
+    agreement!(long_references, 100, 10, Size { queries: 4, length: 24, columns: 30_000 });
 
-        #[test]
-        fn cpu() {
-            agrees(&Engine::cpu(), 150, 700, 2500);
-        }
-
-        #[test]
-        #[ignore = "needs a GPU"]
-        fn gpu() {
-            agrees(&super::gpu(), 20, 700, 2500);
-        }
-    }
-
-    /// Long enough for every stage of a piece, and for short queries to straddle waves.
-    mod long_references {
-        use super::*;
-
-        #[test]
-        fn cpu() {
-            agrees(&Engine::cpu(), 100, 24, 30_000);
-        }
-
-        #[test]
-        #[ignore = "needs a GPU"]
-        fn gpu() {
-            agrees(&super::gpu(), 10, 24, 30_000);
-            let mut case =
-                Case::plain(&mut ChaCha8Rng::seed_from_u64(0), &[40, 41, 90, 39], 17_000, 2);
-            case.options.top = Some(3);
-            assert_eq!(case.first_difference(&super::gpu()).unwrap(), None);
-        }
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn short_queries_straddle_the_waves_of_a_gpu() {
+        let mut case = Case::plain(&mut ChaCha8Rng::seed_from_u64(0), &[40, 41, 90, 39], 19_000, 2);
+        case.options.top = Some(3);
+        assert_eq!(case.first_difference(&open_gpu()).unwrap(), None);
     }
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn every_number_of_rows_on_gpu() {
-        let (engine, mut rng) = (gpu(), ChaCha8Rng::seed_from_u64(0));
+    fn every_number_of_rows_on_a_gpu() {
+        let (engine, mut rng) = (open_gpu(), ChaCha8Rng::seed_from_u64(0));
         for rows in [2, 5, 8, 16, 20, 25, 32, 48, 63] {
             let case = Case::plain(&mut rng, &[rows, 3 * rows - 2, 70 * rows - 5], 400, rows);
             assert_eq!(case.first_difference(&engine).unwrap(), None);

@@ -1,5 +1,7 @@
-//! The CPU back end: each sweep or window is one SIMD wavefront, and rayon runs many.
+//! The CPU back end: SIMD within each sweep or window, and rayon across them.
 
+mod bundle;
+mod tile;
 mod wavefront;
 
 use std::collections::BTreeMap;
@@ -7,6 +9,7 @@ use std::collections::BTreeMap;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
+use bundle::Bundle;
 pub use wavefront::{Before, Rectangle};
 
 use super::{Aligner, End, Plan, Sweep, Swept, Task, Traced, Window, settling_columns};
@@ -14,6 +17,9 @@ use crate::{Engine, Result};
 
 /// Less work than this is done before another thread could wake.
 const CELLS_PER_THREAD: usize = 1 << 21;
+
+/// Longer queries are as fast in a wavefront, and take less cache there.
+const BUNDLED_BELOW: usize = 1024;
 
 pub struct CpuAligner {
     engine: Engine,
@@ -45,6 +51,29 @@ impl CpuAligner {
         self.engine.install(|| items.into_par_iter().with_max_len(run).map(work).collect())
     }
 
+    /// The minima and the last column.
+    fn sweep_one(&self, task: Task, sweep: &Sweep, block: usize) -> Result<(Vec<End>, Vec<f32>)> {
+        let rows = task.rows(sweep.query);
+        let before = match sweep.from {
+            Some(from) => Before::Column(&self.columns[from as usize..][..rows]),
+            None => Before::All(f32::INFINITY),
+        };
+        let mut last_column = vec![0.0; if sweep.to.is_some() { rows } else { 0 }];
+        let area = rectangle(task, sweep.query, sweep.columns.clone(), before);
+        Ok((area.sweep(self.level, block, &mut last_column)?, last_column))
+    }
+
+    /// How many of the first sweeps go in bundles: as many as give each thread the same number.
+    fn bundled(&self, task: Task, sweeps: &[Sweep]) -> usize {
+        let suits = |sweep: &Sweep| {
+            task.rows(sweep.query) < BUNDLED_BELOW && sweep.columns.len() == task.reference.len()
+        };
+        if sweeps.len() < bundle::SIZE || !sweeps.iter().all(suits) {
+            return 0;
+        }
+        sweeps.len() - sweeps.len() % (bundle::SIZE * self.engine.threads())
+    }
+
     /// The number of pieces with which `count` queries of about `length` finish soonest.
     fn pieces(&self, count: usize, length: usize, columns: usize) -> usize {
         let useful_threads = (count * length).saturating_mul(columns) / (4 * CELLS_PER_THREAD);
@@ -70,11 +99,15 @@ impl Aligner for CpuAligner {
             classes.entry(query.len().max(32).ilog2()).or_default().push(index);
         }
         let slab = task.reference.len();
-        let plan = |(class, queries): (u32, Vec<u32>)| Plan {
-            pieces: self.pieces(queries.len(), 3 << class >> 1, slab),
-            queries,
-            slab,
-            rows: 0,
+        let plan = |(class, mut queries): (u32, Vec<u32>)| {
+            // Neighbours of like length make full bundles.
+            queries.sort_by_key(|&query| std::cmp::Reverse(task.rows(query)));
+            Plan {
+                pieces: self.pieces(queries.len(), 3 << class >> 1, slab),
+                queries,
+                slab,
+                rows: 0,
+            }
         };
         classes.into_iter().map(plan).collect()
     }
@@ -85,20 +118,20 @@ impl Aligner for CpuAligner {
     }
 
     fn sweep(&mut self, task: Task, _: &Plan, sweeps: &[Sweep], block: usize) -> Result<Swept> {
-        let cells = sweeps.iter().map(|sweep| task.rows(sweep.query) * sweep.columns.len());
-        let results = self.map(sweeps.iter().collect(), cells.sum(), |sweep| {
-            let rows = task.rows(sweep.query);
-            let before = match sweep.from {
-                Some(from) => Before::Column(&self.columns[from as usize..][..rows]),
-                None => Before::All(f32::INFINITY),
-            };
-            let mut last_column = vec![0.0; if sweep.to.is_some() { rows } else { 0 }];
-            let area = rectangle(task, sweep.query, sweep.columns.clone(), before);
-            Ok((area.sweep(self.level, block, &mut last_column)?, last_column))
+        let cells = sweeps.iter().map(|sweep| task.rows(sweep.query) * sweep.columns.len()).sum();
+        let (bundles, singles) = sweeps.split_at(self.bundled(task, sweeps));
+        let units = bundles.chunks(bundle::SIZE).chain(singles.chunks(1));
+        let results = self.map(units.collect(), cells, |unit| {
+            if let [sweep] = unit {
+                return Ok(vec![self.sweep_one(task, sweep, block)?]);
+            }
+            let bundle =
+                Bundle { task, queries: std::array::from_fn(|member| unit[member].query), block };
+            Ok(bundle.sweep(self.level)?.into_iter().map(|minima| (minima, Vec::new())).collect())
         })?;
 
         let mut swept = Swept::default();
-        for (sweep, (minima, last_column)) in sweeps.iter().zip(results) {
+        for (sweep, (minima, last_column)) in sweeps.iter().zip(results.into_iter().flatten()) {
             let in_reference = |end: &End| End::new(end.cost(), sweep.columns.start + end.column());
             swept.minima.extend(minima.iter().map(in_reference));
             let stored = &mut self.columns[sweep.to.unwrap_or(0) as usize..][..last_column.len()];

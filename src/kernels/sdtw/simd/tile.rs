@@ -1,0 +1,235 @@
+//! The inner loop: `V` vectors of lanes, each lane with a strip of rows, take `C` columns a step.
+//!
+//! Everything here must be inlined into the function that `dispatch!` gives the CPU's features.
+
+use fearless_simd::{Level, dispatch, prelude::*};
+
+use crate::kernels::sdtw::{Cost, Scoring};
+
+/// The choices that the inner loop is compiled for.
+pub trait Recurrence {
+    const ABSOLUTE: bool;
+    const PENALIZED: bool;
+    /// Whether each cell also carries where its path began.
+    const TRACE: bool;
+}
+
+struct Rule<const ABSOLUTE: bool, const PENALIZED: bool, const TRACE: bool>;
+
+impl<const A: bool, const P: bool, const T: bool> Recurrence for Rule<A, P, T> {
+    const ABSOLUTE: bool = A;
+    const PENALIZED: bool = P;
+    const TRACE: bool = T;
+}
+
+/// Work that is written once for every instruction set and recurrence.
+pub trait Vectorized: Sized {
+    type Output;
+
+    fn run<S: Simd, R: Recurrence>(self, simd: S) -> Self::Output;
+
+    fn dispatch<const TRACE: bool>(self, level: Level, scoring: Scoring) -> Self::Output {
+        fn with<W: Vectorized, R: Recurrence>(work: W, level: Level) -> W::Output {
+            dispatch!(level, simd => work.run::<_, R>(simd))
+        }
+        match (scoring.cost, scoring.penalty > 0.0) {
+            (Cost::Squared, false) => with::<_, Rule<false, false, TRACE>>(self, level),
+            (Cost::Squared, true) => with::<_, Rule<false, true, TRACE>>(self, level),
+            (Cost::Absolute, false) => with::<_, Rule<true, false, TRACE>>(self, level),
+            (Cost::Absolute, true) => with::<_, Rule<true, true, TRACE>>(self, level),
+        }
+    }
+}
+
+/// AVX-512 and NEON have 32 vector registers, the others 16.
+pub const fn has_many_registers<S: Simd>() -> bool {
+    S::f32s::LEN == 16 || cfg!(target_arch = "aarch64")
+}
+
+/// Cells between two reports of progress: a millisecond or so.
+pub const CELLS_PER_REPORT: usize = 1 << 26;
+
+/// A cell in each lane.
+#[derive(Clone, Copy)]
+pub struct Cells<S: Simd> {
+    pub cost: S::f32s,
+    /// Only with `TRACE`.
+    pub origin: S::u32s,
+}
+
+impl<S: Simd> Cells<S> {
+    #[inline(always)]
+    pub fn zeros(simd: S) -> Self {
+        Self { cost: S::f32s::splat(simd, 0.0), origin: S::u32s::splat(simd, 0) }
+    }
+
+    #[inline(always)]
+    fn next<R: Recurrence>(d: S::f32s, [diagonal, up, left]: [Self; 3], penalty: S::f32s) -> Self {
+        // Costs are never negative, so their bits order as they do, and integers compare faster.
+        let [up_bits, left_bits] = if R::PENALIZED {
+            [(up.cost + penalty).to_bits(), (left.cost + penalty).to_bits()]
+        } else {
+            [up.cost.to_bits(), left.cost.to_bits()]
+        };
+        let diagonal_bits = diagonal.cost.to_bits();
+        // `left` is the last to be ready, so it comes last.
+        let from_above = diagonal_bits.min(up_bits);
+        let best = S::f32s::from_bits(from_above.min(left_bits));
+        let mut cell = Self::zeros(d.token());
+        cell.cost = if R::ABSOLUTE { d.abs() + best } else { d.mul_add_precise(d, best) };
+        if R::TRACE {
+            let origin = up_bits.simd_lt(diagonal_bits).select(up.origin, diagonal.origin);
+            cell.origin = left_bits.simd_lt(from_above).select(left.origin, origin);
+        }
+        cell
+    }
+}
+
+/// What the lanes hold of the matrix, row by row.
+pub struct Strips<S: Simd, const V: usize> {
+    pub query: Vec<[S::f32s; V]>,
+    /// The latest column.
+    pub costs: Vec<[S::f32s; V]>,
+    pub origins: Vec<[S::u32s; V]>,
+    /// The cell above it.
+    pub corner: [Cells<S>; V],
+    /// For each of the first rows, the lanes that leave it out. Such a row mirrors the one above.
+    skips: Vec<[S::mask32s; V]>,
+}
+
+impl<S: Simd, const V: usize> Strips<S, V> {
+    /// Strips of `rows` rows, of which each lane leaves out the first `skipped`.
+    #[inline(always)]
+    pub fn new<R: Recurrence>(simd: S, rows: usize, skipped: [S::u32s; V]) -> Self {
+        let zeros = Cells::zeros(simd);
+        let mut skips = Vec::new();
+        for (v, skipped) in skipped.into_iter().enumerate() {
+            for row in 0..skipped.reduce_max() {
+                if skips.len() == row as usize {
+                    skips.push([zeros.origin.simd_ne(0); V]);
+                }
+                skips[row as usize][v] = skipped.simd_gt(row);
+            }
+        }
+        Self {
+            query: vec![[zeros.cost; V]; rows],
+            costs: vec![[zeros.cost; V]; rows],
+            origins: vec![[zeros.origin; V]; if R::TRACE { rows } else { 0 }],
+            corner: [zeros; V],
+            skips,
+        }
+    }
+}
+
+/// The row of a tile that is in registers, and the reference samples over it.
+pub struct Front<S: Simd, const V: usize, const C: usize> {
+    pub cells: [[Cells<S>; C]; V],
+    pub samples: [[S::f32s; C]; V],
+}
+
+impl<S: Simd, const V: usize, const C: usize> Front<S, V, C> {
+    #[inline(always)]
+    pub fn zeros(simd: S) -> Self {
+        let zeros = Cells::zeros(simd);
+        Self { cells: [[zeros; C]; V], samples: [[zeros.cost; C]; V] }
+    }
+
+    /// Moves from the row above the strips to their last row.
+    #[inline(always)]
+    pub fn cross<R: Recurrence>(&mut self, strips: &mut Strips<S, V>, penalty: S::f32s) {
+        let mut diagonal = strips.corner;
+        for v in 0..V {
+            strips.corner[v] = self.cells[v][C - 1];
+        }
+        let Strips { query, costs, origins, skips, .. } = strips;
+        let rows = query.len();
+        let (costs, origins) =
+            (&mut costs[..rows], &mut origins[..if R::TRACE { rows } else { 0 }]);
+        for (row, skip) in skips.iter().enumerate() {
+            self.descend::<R>(
+                &query[row],
+                &mut costs[row],
+                origins.get_mut(row),
+                &mut diagonal,
+                penalty,
+                Some(skip),
+            );
+        }
+        for row in skips.len()..rows {
+            self.descend::<R>(
+                &query[row],
+                &mut costs[row],
+                origins.get_mut(row),
+                &mut diagonal,
+                penalty,
+                None,
+            );
+        }
+    }
+
+    /// Moves down by one row, whose latest cell `costs` and `origins` hold. `diagonal` is the cell
+    /// above that one, and moves down too.
+    #[inline(always)]
+    fn descend<R: Recurrence>(
+        &mut self,
+        query: &[S::f32s; V],
+        costs: &mut [S::f32s; V],
+        origins: Option<&mut [S::u32s; V]>,
+        diagonal: &mut [Cells<S>; V],
+        penalty: S::f32s,
+        skip: Option<&[S::mask32s; V]>,
+    ) {
+        let mut left = *diagonal;
+        for v in 0..V {
+            left[v].cost = costs[v];
+            if let Some(origins) = &origins {
+                left[v].origin = origins[v];
+            }
+        }
+        let before = left;
+        for c in 0..C {
+            for v in 0..V {
+                let up = self.cells[v][c];
+                let d = query[v] - self.samples[v][c];
+                let mut cell = Cells::next::<R>(d, [diagonal[v], up, left[v]], penalty);
+                if let Some(skip) = skip {
+                    cell.cost = skip[v].select(up.cost, cell.cost);
+                    if R::TRACE {
+                        cell.origin = skip[v].select(up.origin, cell.origin);
+                    }
+                }
+                (diagonal[v], left[v], self.cells[v][c]) = (up, cell, cell);
+            }
+        }
+        *diagonal = before;
+        for v in 0..V {
+            costs[v] = left[v].cost;
+        }
+        if let Some(origins) = origins {
+            for v in 0..V {
+                origins[v] = left[v].origin;
+            }
+        }
+    }
+}
+
+/// The reference in tiles. Samples past its end are infinite, and so never win.
+pub struct Tiles<'a, const C: usize> {
+    whole: &'a [[f32; C]],
+    rest: [f32; C],
+    pub count: usize,
+}
+
+impl<'a, const C: usize> Tiles<'a, C> {
+    pub fn new(reference: &'a [f32]) -> Self {
+        let (whole, last) = reference.as_chunks();
+        let mut rest = [f32::INFINITY; C];
+        rest[..last.len()].copy_from_slice(last);
+        Self { whole, rest, count: reference.len().div_ceil(C) }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> &[f32; C] {
+        self.whole.get(index).unwrap_or(&self.rest)
+    }
+}
