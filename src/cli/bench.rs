@@ -51,17 +51,21 @@ impl BenchArgs {
     }
 
     pub fn print(&self, engine: &Engine, report: &impl Report) -> sdtw::Result<()> {
-        let mut output = Output::create(None)?;
-        output.write(|out| {
-            if !self.json {
-                return report.write_text(out);
-            }
-            let (backend, device) = (engine.backend().name(), engine.device_name());
-            serde_json::to_writer(&mut *out, &OnEngine { backend, device, report })?;
-            writeln!(out)
-        })?;
-        output.finish()
+        print_report(self.json, engine, report)
     }
+}
+
+pub fn print_report(json: bool, engine: &Engine, report: &impl Report) -> sdtw::Result<()> {
+    let mut output = Output::create(None)?;
+    output.write(|out| {
+        if !json {
+            return report.write_text(out);
+        }
+        let (backend, device) = (engine.backend().name(), engine.device_name());
+        serde_json::to_writer(&mut *out, &OnEngine { backend, device, report })?;
+        writeln!(out)
+    })?;
+    output.finish()
 }
 
 /// The means and spreads in one line.

@@ -1,15 +1,12 @@
 //! `sdtw dice`.
 
-#[path = "bench.rs"]
-pub(super) mod bench;
-
 use std::io::{self, Write};
 
 use sdtw::kernels::dice::{Roll, probability};
 use sdtw::timing::Timing;
 use serde::Serialize;
 
-use self::bench::{BenchArgs, Report};
+use super::bench::{BenchArgs, Report};
 use super::common::{EngineArgs, note, usage_error, with_progress_bar};
 
 #[derive(clap::Args)]

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use sdtw::kernels::l2_cache::{Row, Sizes, measure};
 use serde::Serialize;
 
+use super::bench::{BenchArgs, Report, milliseconds, write_table};
 use super::common::{EngineArgs, usage_error};
-use super::dice::bench::{BenchArgs, Report, milliseconds, write_table};
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]

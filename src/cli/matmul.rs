@@ -10,8 +10,8 @@ use sdtw::kernels::matmul::{Shape, Validation, multiply, random_factors, validat
 use sdtw::timing::Timing;
 use serde::Serialize;
 
+use super::bench::{BenchArgs, Report, describe, float};
 use super::common::{EngineArgs, Reported, usage_error};
-use super::dice::bench::{BenchArgs, Report, describe, float};
 use super::search::InputArgs;
 
 #[derive(clap::Args)]

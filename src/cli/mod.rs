@@ -1,5 +1,6 @@
 //! The only code that parses flags or prints.
 
+mod bench;
 mod check;
 mod common;
 mod compile;

@@ -9,8 +9,8 @@ use clap::builder::RangedU64ValueParser;
 use sdtw::kernels::pid_rollout::{MAX_CANDIDATES, Problem, Settings, benchmark, best_candidates};
 use serde::Serialize;
 
+use super::bench::BenchArgs;
 use super::common::{EngineArgs, note, usage_error, with_progress_bar};
-use super::dice::bench::BenchArgs;
 use report::{Benchmark, Size, Tuning, winners};
 
 /// Keeps the benchmark's loops and their results within a few hundred MB.

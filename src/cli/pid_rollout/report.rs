@@ -8,7 +8,7 @@ use sdtw::timing::Timing;
 use serde::Serialize;
 
 use super::Model;
-use crate::cli::dice::bench::{Report, float, milliseconds, write_table};
+use crate::cli::bench::{Report, float, milliseconds, write_table};
 
 /// A loop's result. One on which no score is finite has only a null `best`.
 #[derive(Serialize)]
