@@ -6,15 +6,18 @@ use super::query::{MOST_EVENTS, Query, Trace};
 use super::{Call, Evidence, MapOptions, Place, Read, Reference, null};
 use crate::Match;
 
-/// Where the first query lies, as a share of the read. The middle is as far as can be from
-/// adapters, barcodes and poly(A), whose lengths are unknown; more of those come first than last.
-const FIRST_SHARE: f64 = 0.55;
+/// The shares of a read between which its first query lies. That is far from the adapters at both
+/// ends, and most likely in the longer part of a chimera. A long read gets the lower share, since
+/// its second half is often the complementary strand.
+const FIRST_SHARES: (f64, f64) = (0.4, 0.55);
+/// Between them it lies this many bases in: past any usual stall, adapter, barcode or poly(A).
+const FIRST_BASE: usize = 500;
 /// Where the further ones lie, for chimeras and for reads that only partly cover the reference.
-const FURTHER_SHARES: [f64; 4] = [0.2, 0.92, 0.38, 0.73];
-/// One more lies this many bases in, just past an adapter and a barcode.
-const EARLY_BASE: usize = 250;
-/// The most queries that can make a read count as placed. Each is another try for chance.
+const FURTHER_SHARES: [f64; 5] = [0.06, 0.22, 0.58, 0.75, 0.92];
+/// The most queries that a read gets. Each is another try for chance.
 const TRIES: f64 = FURTHER_SHARES.len() as f64 + 3.0;
+/// A match with this E-value is worth the longest query.
+const PROMISING_EVALUE: f64 = 0.05;
 
 const MOST_QUALITY: f64 = 60.0;
 /// Mapping quality for each nat by which the best place leads the runner-up. Phred's 4.3 would
@@ -32,7 +35,8 @@ pub enum Round {
     Further,
     /// A longer one, for a noisy read or a repeat.
     Longer,
-    /// A much longer one, only to tell the copies of a repeat or the isoforms of a gene apart.
+    /// A much longer one, only around a promising match: it confirms a very noisy read, and tells
+    /// the copies of a repeat or the isoforms of a gene apart.
     Longest,
 }
 
@@ -49,6 +53,21 @@ struct Hit {
     quality: u8,
 }
 
+impl Hit {
+    /// In nats: how far it is ahead of chance, and of any other place.
+    fn merit(&self) -> f64 {
+        f64::from(self.quality) / QUALITY_PER_NAT - self.log_evalue
+    }
+
+    /// Whether the strand, at about this hit's speed, gets from it to `other`.
+    fn leads_to(&self, other: &Self) -> bool {
+        let speed = self.levels.len() as f64 / self.samples.len() as f64;
+        let expected = (other.samples.start as f64 - self.samples.start as f64) * speed;
+        let found = other.levels.start as f64 - self.levels.start as f64;
+        (found - expected).abs() <= expected.abs() / 2.0 + self.levels.len() as f64
+    }
+}
+
 /// One read on its way through the rounds.
 pub struct Attempts<'a> {
     reference: &'a Reference,
@@ -57,33 +76,32 @@ pub struct Attempts<'a> {
     sample_count: usize,
     trace: Trace,
     tried: Vec<Range<usize>>,
-    best: Option<Hit>,
+    hits: Vec<Hit>,
 }
 
 impl<'a> Attempts<'a> {
     pub fn new(mut read: Read, reference: &'a Reference, options: &'a MapOptions) -> Self {
         let sample_count = read.samples.len();
         let trace = Trace::new(&mut read, reference.pore);
-        Self { reference, options, id: read.id, sample_count, trace, tried: Vec::new(), best: None }
+        Self { reference, options, id: read.id, sample_count, trace, tried: Vec::new(), hits: Vec::new() }
     }
 
     /// The queries of this read in `round`; none once its answer is final.
     pub fn queries(&mut self, round: Round) -> Vec<Query> {
-        if self.best.as_ref().is_some_and(|hit| self.is_final(hit)) {
+        if self.best().is_some_and(|hit| self.is_certain(hit) && hit.quality >= FINAL_QUALITY) {
             return Vec::new();
         }
         let short = self.options.query_events.unwrap_or_else(|| self.reference.query_events());
-        let long = |times: usize| (times * short).min(self.reference.longest_query());
-        let placed = self.placed().map(|hit| hit.samples.start.midpoint(hit.samples.end));
-        let centre = placed.unwrap_or(self.trace.at_share(FIRST_SHARE));
+        let long = |times: usize| (times * short).min(self.reference.longest_query()).max(short);
+        let (earliest, latest) = (self.trace.at_share(FIRST_SHARES.0), self.trace.at_share(FIRST_SHARES.1));
+        let first = self.trace.at_base(FIRST_BASE).clamp(earliest, latest);
+        let promising = self.best().filter(|hit| hit.evidence.evalue <= PROMISING_EVALUE);
+        let promising = promising.map(|hit| hit.samples.start.midpoint(hit.samples.end));
         let (centres, length) = match round {
-            Round::First => (vec![centre], short),
-            Round::Further => {
-                let shares = FURTHER_SHARES.map(|share| self.trace.at_share(share));
-                ([&[self.trace.at_base(EARLY_BASE)], &shares[..]].concat(), short)
-            }
-            Round::Longer => (vec![centre], long(3)),
-            Round::Longest => (Vec::from_iter(placed), long(12)),
+            Round::First => (vec![first], short),
+            Round::Further => (FURTHER_SHARES.map(|at| self.trace.at_share(at)).to_vec(), short),
+            Round::Longer => (vec![promising.unwrap_or(first)], long(3)),
+            Round::Longest => (Vec::from_iter(promising), long(12)),
         };
         let mut queries = Vec::new();
         for centre in centres {
@@ -105,42 +123,46 @@ impl<'a> Attempts<'a> {
         let log_evalue = (TRIES * decoys).ln() - lead_over(decoy_cost);
         let runner_up = matches.get(1).map(|second| second.cost);
         let quality = QUALITY_PER_NAT * lead_over(runner_up.unwrap_or(decoy_cost));
-        let hit = Hit {
+        self.hits.push(Hit {
             samples: query.samples.clone(),
             levels: best.start..best.end,
             evidence: Evidence { best: best.cost, runner_up, evalue: log_evalue.exp() },
             log_evalue,
             quality: quality.min(MOST_QUALITY) as u8,
-        };
-        let merit = |hit: &Hit| (self.is_final(hit), -hit.log_evalue);
-        if self.best.as_ref().is_none_or(|best| merit(&hit) > merit(best)) {
-            self.best = Some(hit);
-        }
+        });
     }
 
     /// The read's row.
     pub fn finish(self) -> Call<'a> {
-        let place = self.placed().map(|hit| {
+        let place = self.best().filter(|hit| self.is_significant(hit)).map(|hit| {
             let (contig, strand, bases) = self.reference.locate(hit.levels.clone());
             let samples = self.trace.in_read(&hit.samples);
             Place { samples, strand, contig, bases, quality: hit.quality }
         });
-        let evidence = self.best.map(|hit| hit.evidence);
+        let evidence = self.best().map(|hit| hit.evidence);
         Call { read: self.id, sample_count: self.sample_count, place, evidence }
     }
 
-    fn placed(&self) -> Option<&Hit> {
-        self.best.as_ref().filter(|hit| self.is_significant(hit))
+    /// The strongest hit in the place that the most evidence points to.
+    fn best(&self) -> Option<&Hit> {
+        let certain = || self.hits.iter().filter(|hit| self.is_certain(hit));
+        let support = |hit: &Hit| {
+            let agreeing = certain().filter(|other| hit.leads_to(other));
+            agreeing.map(Hit::merit).sum::<f64>()
+        };
+        let Some(leader) = certain().max_by(|a, b| support(a).total_cmp(&support(b))) else {
+            return self.hits.iter().min_by(|a, b| a.log_evalue.total_cmp(&b.log_evalue));
+        };
+        certain().filter(|hit| leader.leads_to(hit)).max_by(|a, b| a.merit().total_cmp(&b.merit()))
     }
 
     fn is_significant(&self, hit: &Hit) -> bool {
         hit.evidence.evalue <= self.options.max_evalue
     }
 
-    fn is_final(&self, hit: &Hit) -> bool {
-        // A lenient limit must not end the search at a match that chance could have given.
-        let is_certain = hit.evidence.evalue <= MapOptions::MAX_EVALUE;
-        self.is_significant(hit) && is_certain && hit.quality >= FINAL_QUALITY
+    /// A lenient limit must not end the search at a match that chance could have given.
+    fn is_certain(&self, hit: &Hit) -> bool {
+        self.is_significant(hit) && hit.evidence.evalue <= MapOptions::MAX_EVALUE
     }
 
     /// Whether a quarter or more of `samples` lies outside each earlier query.

@@ -20,8 +20,6 @@ const LEAST_DEVIATION: f32 = 8.0;
 const DNA_ADAPTER_EVENTS: usize = 32;
 /// Events at the end of any read, where the strand slips out or meets its far adapter.
 const TAIL_EVENTS: usize = 8;
-/// The time within which an RNA read's adapter has passed.
-const RNA_ADAPTER_SECONDS: f32 = 6.0;
 /// The longest pass that is used, in samples: three days at 4 kHz.
 const MOST_SAMPLES: usize = 1 << 30;
 
@@ -52,8 +50,9 @@ impl Trace {
         let raw = |picoamperes: f32| picoamperes / read.scale - read.offset;
         let (low, high) = (raw(STRAND_CURRENT.start).ceil(), raw(STRAND_CURRENT.end).floor());
         let spikes = remove_spikes(&mut samples, low as i16, high as i16);
+        let samples_per_base = (read.sampling_rate / pore.bases_per_second()).clamp(2.0, 1000.0);
         let (start, leading_events) = if pore.is_rna() {
-            (rna_adapter_end(&samples, read.sampling_rate), 0)
+            (rna_adapter_end(&samples, samples_per_base, read.scale), 0)
         } else {
             (0, DNA_ADAPTER_EVENTS)
         };
@@ -63,7 +62,7 @@ impl Trace {
             start,
             leading_events,
             least_deviation: LEAST_DEVIATION / read.scale,
-            samples_per_base: (read.sampling_rate / pore.bases_per_second()).clamp(2.0, 1000.0),
+            samples_per_base,
         }
     }
 
@@ -151,20 +150,29 @@ fn remove_spikes(samples: &mut Vec<i16>, low: i16, high: i16) -> Vec<u32> {
     spikes
 }
 
-/// Where poly(A) or the transcript begins.
+/// Where poly(A) or the transcript begins; 0 if no adapter is seen.
 ///
-/// The adapter is DNA, which lets less current through than RNA. So the running sum of the
-/// current, less a level between the two, is lowest where the adapter ends.
-fn rna_adapter_end(samples: &[i16], sampling_rate: f32) -> usize {
-    let horizon = (RNA_ADAPTER_SECONDS * sampling_rate) as usize;
-    let head = &samples[..samples.len().min(horizon.saturating_mul(2))];
-    let transcript = head[head.len() * 2 / 3..].iter().map(|&sample| f32::from(sample));
-    let (mean, deviation) = mean_and_deviation(transcript);
-    let between = (mean - deviation / 2.0) as i64;
-    let (mut sum, mut lowest) = (0, (0, 0));
-    for (index, &sample) in head.iter().take(horizon).enumerate() {
-        sum += i64::from(sample) - between;
-        lowest = lowest.min((sum, index));
+/// The adapter is DNA, which lets less current through than RNA. This is the CUSUM test for the
+/// first lasting rise above its level.
+fn rna_adapter_end(samples: &[i16], samples_per_base: f32, scale: f32) -> usize {
+    /// In the time of this many bases the adapter has begun, and not yet ended.
+    const INSIDE: Range<f32> = 25.0..60.0;
+    const LATEST_END: f32 = 500.0;
+    /// Half of the usual rise in picoamperes, and the number of bases for which it must last.
+    const RISE: (f32, f32) = (12.0, 8.0);
+    let at = |bases: f32| ((bases * samples_per_base) as usize).min(samples.len() * 3 / 4);
+    let adapter = &samples[at(INSIDE.start)..at(INSIDE.end)];
+    let (level, _) = mean_and_deviation(adapter.iter().map(|&sample| f32::from(sample)));
+    let between = level + RISE.0 / scale;
+    let (mut excess, mut onset) = (0.0, 0);
+    for (index, &sample) in samples[..at(LATEST_END)].iter().enumerate().skip(at(INSIDE.end)) {
+        if excess == 0.0 {
+            onset = index;
+        }
+        excess = (excess + f32::from(sample) - between).max(0.0);
+        if excess * scale > RISE.0 * RISE.1 * samples_per_base {
+            return onset;
+        }
     }
-    lowest.1
+    0
 }

@@ -111,12 +111,12 @@ impl Reference {
         let events_per_nat = if self.pore.is_rna() { 9.0 } else { 7.0 };
         let nats = (self.searched_levels() as f64).ln();
         let needed = ((events_per_nat * nats) as usize).next_multiple_of(LENGTH_STEP);
-        needed.min(self.longest_query())
+        needed.min(whole_steps(self.longest_segment * 3 / 4))
     }
 
     /// The longest query that can lie within one segment.
     pub(super) fn longest_query(&self) -> usize {
-        (self.longest_segment * 3 / 4 / LENGTH_STEP * LENGTH_STEP).max(LEAST_EVENTS)
+        whole_steps(self.longest_segment)
     }
 
     /// The contig, strand and bases behind `levels`, which lie in one segment.
@@ -132,6 +132,10 @@ impl Reference {
         };
         (&self.contigs[*contig], *strand, span)
     }
+}
+
+fn whole_steps(events: usize) -> usize {
+    (events / LENGTH_STEP * LENGTH_STEP).max(LEAST_EVENTS)
 }
 
 fn levels(bases: impl Iterator<Item = u8>, model: &Model, pore: Pore) -> Levels {
