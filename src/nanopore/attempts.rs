@@ -1,6 +1,6 @@
 //! Decides which queries a read gets, and when its answer is final.
 
-use std::ops::Range;
+use std::{cmp::Reverse, ops::Range};
 
 use super::query::{MOST_EVENTS, Query, Trace};
 use super::{Call, Evidence, MapOptions, Place, Read, Reference, null};
@@ -54,11 +54,6 @@ struct Hit {
 }
 
 impl Hit {
-    /// In nats: how far it is ahead of chance, and of any other place.
-    fn merit(&self) -> f64 {
-        f64::from(self.quality) / QUALITY_PER_NAT - self.log_evalue
-    }
-
     /// Whether the strand, at about this hit's speed, gets from it to `other`.
     fn leads_to(&self, other: &Self) -> bool {
         let speed = self.levels.len() as f64 / self.samples.len() as f64;
@@ -88,7 +83,7 @@ impl<'a> Attempts<'a> {
 
     /// The queries of this read in `round`; none once its answer is final.
     pub fn queries(&mut self, round: Round) -> Vec<Query> {
-        if self.best().is_some_and(|hit| self.is_certain(hit) && hit.quality >= FINAL_QUALITY) {
+        if self.decisive().is_some() {
             return Vec::new();
         }
         let short = self.options.query_events.unwrap_or_else(|| self.reference.query_events());
@@ -134,7 +129,8 @@ impl<'a> Attempts<'a> {
 
     /// The read's row.
     pub fn finish(self) -> Call<'a> {
-        let place = self.best().filter(|hit| self.is_significant(hit)).map(|hit| {
+        let is_significant = |hit: &&Hit| hit.evidence.evalue <= self.options.max_evalue;
+        let place = self.best().filter(is_significant).map(|hit| {
             let (contig, strand, bases) = self.reference.locate(hit.levels.clone());
             let samples = self.trace.in_read(&hit.samples);
             Place { samples, strand, contig, bases, quality: hit.quality }
@@ -143,26 +139,29 @@ impl<'a> Attempts<'a> {
         Call { read: self.id, sample_count: self.sample_count, place, evidence }
     }
 
-    /// The strongest hit in the place that the most evidence points to.
+    /// The hit that the read is called by, whether or not it is significant.
     fn best(&self) -> Option<&Hit> {
-        let certain = || self.hits.iter().filter(|hit| self.is_certain(hit));
-        let support = |hit: &Hit| {
-            let agreeing = certain().filter(|other| hit.leads_to(other));
-            agreeing.map(Hit::merit).sum::<f64>()
-        };
-        let Some(leader) = certain().max_by(|a, b| support(a).total_cmp(&support(b))) else {
-            return self.hits.iter().min_by(|a, b| a.log_evalue.total_cmp(&b.log_evalue));
-        };
-        certain().filter(|hit| leader.leads_to(hit)).max_by(|a, b| a.merit().total_cmp(&b.merit()))
+        self.decisive().or_else(|| self.strongest())
     }
 
-    fn is_significant(&self, hit: &Hit) -> bool {
-        hit.evidence.evalue <= self.options.max_evalue
+    fn strongest(&self) -> Option<&Hit> {
+        self.hits.iter().min_by(|a, b| a.log_evalue.total_cmp(&b.log_evalue))
     }
 
-    /// A lenient limit must not end the search at a match that chance could have given.
-    fn is_certain(&self, hit: &Hit) -> bool {
-        self.is_significant(hit) && hit.evidence.evalue <= MapOptions::MAX_EVALUE
+    /// The hit that makes the answer final: the middle one of the most unique hits that agree.
+    fn decisive(&self) -> Option<&Hit> {
+        // A lenient limit must not end the search at a match that chance could have given, and a
+        // unique hit far weaker than another of the read is likely on a diverged copy.
+        let limit = self.options.max_evalue.min(MapOptions::MAX_EVALUE).ln();
+        let limit = limit.min(self.strongest()?.log_evalue / 2.0);
+        let is_unique = |hit: &&Hit| hit.log_evalue <= limit && hit.quality >= FINAL_QUALITY;
+        let mut unique: Vec<&Hit> = self.hits.iter().filter(is_unique).collect();
+        unique.sort_by_key(|hit| hit.samples.start);
+        let agreeing = |hit: &&Hit| -> Vec<&Hit> {
+            unique.iter().copied().filter(|other| hit.leads_to(other)).collect()
+        };
+        let group = unique.iter().map(agreeing).min_by_key(|group| Reverse(group.len()))?;
+        Some(group[group.len() / 2])
     }
 
     /// Whether a quarter or more of `samples` lies outside each earlier query.
