@@ -46,6 +46,13 @@ pub const fn has_many_registers<S: Simd>() -> bool {
     S::f32s::LEN == 16 || cfg!(target_arch = "aarch64")
 }
 
+/// Runs a hot loop in a function of its own. In one that also makes calls, the compiler keeps
+/// parts of a tile on the stack, at two thirds of the speed.
+#[inline(never)]
+pub fn without_calls<S: Simd>(simd: S, hot_loop: impl FnOnce()) {
+    simd.vectorize(hot_loop);
+}
+
 /// Cells between two reports of progress: a millisecond or so.
 pub const CELLS_PER_REPORT: usize = 1 << 26;
 
@@ -122,6 +129,7 @@ impl<S: Simd, const V: usize> Strips<S, V> {
 }
 
 /// The row of a tile that is in registers, and the reference samples over it.
+#[derive(Clone, Copy)]
 pub struct Front<S: Simd, const V: usize, const C: usize> {
     pub cells: [[Cells<S>; C]; V],
     pub samples: [[S::f32s; C]; V],
@@ -141,29 +149,26 @@ impl<S: Simd, const V: usize, const C: usize> Front<S, V, C> {
         for v in 0..V {
             strips.corner[v] = self.cells[v][C - 1];
         }
-        let Strips { query, costs, origins, skips, .. } = strips;
+        // Slices of known length, so that the loops read no lengths and check no bounds.
+        let (query, skips) = (&strips.query[..], &strips.skips[..]);
         let rows = query.len();
-        let (costs, origins) =
-            (&mut costs[..rows], &mut origins[..if R::TRACE { rows } else { 0 }]);
-        for (row, skip) in skips.iter().enumerate() {
+        let costs = &mut strips.costs[..rows];
+        let origins = &mut strips.origins[..if R::TRACE { rows } else { 0 }];
+        let masked = skips.len().min(rows);
+        for row in 0..masked {
+            let origins = R::TRACE.then(|| &mut origins[row]);
             self.descend::<R>(
                 &query[row],
                 &mut costs[row],
-                origins.get_mut(row),
+                origins,
                 &mut diagonal,
                 penalty,
-                Some(skip),
+                Some(&skips[row]),
             );
         }
-        for row in skips.len()..rows {
-            self.descend::<R>(
-                &query[row],
-                &mut costs[row],
-                origins.get_mut(row),
-                &mut diagonal,
-                penalty,
-                None,
-            );
+        for row in masked..rows {
+            let origins = R::TRACE.then(|| &mut origins[row]);
+            self.descend::<R>(&query[row], &mut costs[row], origins, &mut diagonal, penalty, None);
         }
     }
 

@@ -13,6 +13,7 @@ use fearless_simd::{Level, prelude::*};
 
 use super::tile::{
     CELLS_PER_REPORT, Front, Recurrence, Strips, Tiles, Vectorized, has_many_registers,
+    without_calls,
 };
 use crate::Result;
 use crate::kernels::sdtw::{End, Scoring, Traced};
@@ -41,7 +42,8 @@ impl Rectangle<'_> {
     /// The best end in every `block` columns. Also fills `last_column`, unless that is empty;
     /// for that, the width must be a multiple of `GRAIN`.
     pub fn sweep(self, level: Level, block: usize, last_column: &mut [f32]) -> Result<Vec<End>> {
-        let mut wanted = Wanted { block, last_column, ..Wanted::default() };
+        let minima = vec![End::NONE; self.reference.len().div_ceil(block)];
+        let mut wanted = Wanted { block, minima, last_column, ..Wanted::default() };
         (self, &mut wanted).dispatch::<false>(level, self.scoring)?;
         Ok(wanted.minima)
     }
@@ -50,7 +52,7 @@ impl Rectangle<'_> {
     /// which the path leaves the column before; the rest count the columns in which paths begin.
     pub fn trace(self, level: Level, ends: Range<usize>) -> Result<Vec<Traced>> {
         let mut wanted =
-            Wanted { traced: Vec::with_capacity(ends.len()), ends, ..Wanted::default() };
+            Wanted { traced: bytemuck::zeroed_vec(ends.len()), ends, ..Wanted::default() };
         (self, &mut wanted).dispatch::<true>(level, self.scoring)?;
         Ok(wanted.traced)
     }
@@ -91,6 +93,10 @@ struct Wavefront<'a, S: Simd, const V: usize, const C: usize> {
     rows: usize,
     /// This many strips leave out their first row, so that the query fills the lanes exactly.
     short: usize,
+    front: Front<S, V, C>,
+    /// The bits of the current block's lowest cost, and its column.
+    best: (u32, usize),
+    block_end: usize,
 }
 
 impl<'a, S: Simd, const V: usize, const C: usize> Wavefront<'a, S, V, C> {
@@ -104,7 +110,16 @@ impl<'a, S: Simd, const V: usize, const C: usize> Wavefront<'a, S, V, C> {
         for (v, lane) in (0..short).map(Self::place) {
             skipped[v][lane] = 1;
         }
-        Self { simd, area, strips: Strips::new::<R>(simd, rows, skipped), rows, short }
+        Self {
+            simd,
+            area,
+            strips: Strips::new::<R>(simd, rows, skipped),
+            rows,
+            short,
+            front: Front::zeros(simd),
+            best: (f32::INFINITY.to_bits(), 0),
+            block_end: 0,
+        }
     }
 
     /// The vector and lane of a strip.
@@ -172,58 +187,75 @@ impl<'a, S: Simd, const V: usize, const C: usize> Wavefront<'a, S, V, C> {
     fn run<R: Recurrence>(mut self, wanted: &mut Wanted) -> Result<()> {
         let area = self.area;
         let tiles = Tiles::<C>::new(area.reference);
-        let penalty = S::f32s::splat(self.simd, area.scoring.penalty);
-        let mut front = Front::<S, V, C>::zeros(self.simd);
-        let (mut best, mut best_column) = (f32::INFINITY.to_bits(), 0);
-        let mut block_end = wanted.block.min(tiles.count * C);
-
+        self.block_end = wanted.block.min(tiles.count * C);
         let ticks = tiles.count + Self::STRIPS - 1;
         let ticks_per_report = CELLS_PER_REPORT.div_ceil(self.rows * Self::STRIPS * C);
-        for first_tick in (0..ticks).step_by(ticks_per_report) {
-            let last_tick = ticks.min(first_tick + ticks_per_report);
-            for tick in first_tick..last_tick {
-                if tick < Self::STRIPS {
-                    self.load::<R>(tick);
-                }
-                self.shift::<R>(&mut front, tiles.get(tick), tick * C);
-                front.cross::<R>(&mut self.strips, penalty);
-                if tick + 1 >= tiles.count && !wanted.last_column.is_empty() {
-                    self.store(tick + 1 - tiles.count, wanted.last_column);
-                }
-
-                // Lane 0 of the last vector now holds a tile of the last row.
-                let Some(step) = (tick + 1).checked_sub(Self::STRIPS) else { continue };
-                let (column, row) = (step * C, &front.cells[V - 1]);
-                if R::TRACE {
-                    if column + C > wanted.ends.start {
-                        let traced = row
-                            .map(|cells| Traced { cost: cells.cost[0], origin: cells.origin[0] });
-                        let inside = wanted.ends.start.saturating_sub(column)
-                            ..C.min(wanted.ends.end - column);
-                        wanted.traced.extend_from_slice(&traced[inside]);
-                    }
-                    continue;
-                }
-                let mut lowest = row[0].cost.to_bits();
-                for cells in &row[1..] {
-                    lowest = lowest.min(cells.cost.to_bits());
-                }
-                if lowest[0] < best {
-                    best = lowest[0];
-                    for c in (0..C).rev() {
-                        best_column =
-                            if row[c].cost[0].to_bits() == best { column + c } else { best_column };
-                    }
-                }
-                if column + C == block_end {
-                    wanted.minima.push(End::new(f32::from_bits(best), best_column));
-                    best = f32::INFINITY.to_bits();
-                    block_end = (tiles.count * C).min(block_end + wanted.block);
-                }
-            }
-            let columns = last_tick.min(tiles.count).saturating_sub(first_tick) * C;
+        for first in (0..ticks).step_by(ticks_per_report) {
+            let last = ticks.min(first + ticks_per_report);
+            without_calls(
+                self.simd,
+                #[inline(always)]
+                || self.advance::<R>(&tiles, first..last, wanted),
+            );
+            let columns = last.min(tiles.count).saturating_sub(first) * C;
             area.meter.add(if R::TRACE { 0 } else { columns * area.query.len() })?;
         }
         Ok(())
+    }
+
+    /// In tick `t`, strip `s` takes tile `t - s`.
+    #[inline(always)]
+    fn advance<R: Recurrence>(
+        &mut self,
+        tiles: &Tiles<C>,
+        ticks: Range<usize>,
+        wanted: &mut Wanted,
+    ) {
+        let penalty = S::f32s::splat(self.simd, self.area.scoring.penalty);
+        let (mut front, (mut best, mut best_column), mut block_end) =
+            (self.front, self.best, self.block_end);
+        for tick in ticks {
+            if tick < Self::STRIPS {
+                self.load::<R>(tick);
+            }
+            self.shift::<R>(&mut front, tiles.get(tick), tick * C);
+            front.cross::<R>(&mut self.strips, penalty);
+            if tick + 1 >= tiles.count && !wanted.last_column.is_empty() {
+                self.store(tick + 1 - tiles.count, wanted.last_column);
+            }
+
+            // Lane 0 of the last vector now holds a tile of the last row.
+            let Some(step) = (tick + 1).checked_sub(Self::STRIPS) else { continue };
+            let (column, row) = (step * C, &front.cells[V - 1]);
+            if R::TRACE {
+                if column + C > wanted.ends.start {
+                    for (cells, column) in row.iter().zip(column..) {
+                        if let Some(end) =
+                            wanted.traced.get_mut(column.wrapping_sub(wanted.ends.start))
+                        {
+                            *end = Traced { cost: cells.cost[0], origin: cells.origin[0] };
+                        }
+                    }
+                }
+                continue;
+            }
+            let mut lowest = row[0].cost.to_bits();
+            for cells in &row[1..] {
+                lowest = lowest.min(cells.cost.to_bits());
+            }
+            if lowest[0] < best {
+                best = lowest[0];
+                for c in (0..C).rev() {
+                    best_column =
+                        if row[c].cost[0].to_bits() == best { column + c } else { best_column };
+                }
+            }
+            if column + C == block_end {
+                wanted.minima[column / wanted.block] = End::new(f32::from_bits(best), best_column);
+                best = f32::INFINITY.to_bits();
+                block_end = (tiles.count * C).min(block_end + wanted.block);
+            }
+        }
+        (self.front, self.best, self.block_end) = (front, (best, best_column), block_end);
     }
 }
