@@ -1,0 +1,173 @@
+#!/usr/bin/env python3
+"""Compiles every kernel for AMD's GPUs and reports on the machine code. No GPU is needed.
+
+Fails if any kernel spills, or if the sDTW inner loop takes too many instructions a cell.
+Needs ROCM_PATH, and LLVM 22's clang, lld, objdump and readelf.
+"""
+
+import argparse
+import ctypes
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+SIMDS_PER_UNIT = 4
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A compute unit on gfx9; a work-group processor on later GPUs."""
+
+    instructions_per_cell: float
+    registers_per_lane: int
+    register_granule: int
+    most_waves: int
+    shared_kib: int
+    needs_clang: bool = False
+
+
+GPUS = {
+    "gfx906": Gpu(3.3, 256, 4, 10, 64),
+    "gfx908": Gpu(3.3, 256, 4, 10, 64),
+    "gfx90a": Gpu(2.3, 512, 8, 8, 64),
+    "gfx942": Gpu(2.3, 512, 8, 8, 64),
+    "gfx950": Gpu(2.3, 512, 8, 8, 160, needs_clang=True),  # ROCm 6.3 predates it.
+    "gfx1030": Gpu(3.3, 1024, 16, 16, 128),
+    "gfx1100": Gpu(3.3, 1536, 24, 16, 128),
+    "gfx1201": Gpu(3.3, 1536, 24, 16, 128),
+}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One function of a code object, with the numbers in its metadata."""
+
+    file: Path
+    name: str
+    numbers: dict[str, int]
+
+    @property
+    def defines(self) -> dict[str, int]:
+        return {name: int(value) for name, value in re.findall(r"-(\w+)=(-?\d+)", self.file.stem)}
+
+    @property
+    def spills(self) -> int:
+        """Registers that did not fit, plus words of any array that is not in registers."""
+        scratch = self.numbers["private_segment_fixed_size"] // 4
+        return max(self.numbers["vgpr_spill_count"], scratch) + self.numbers["sgpr_spill_count"]
+
+    @property
+    def is_default_sweep(self) -> bool:
+        options = ("ABSOLUTE", "PENALIZED", "TRACE")
+        return self.name == "sdtw" and not any(self.defines[option] for option in options)
+
+    def waves_per_simd(self, gpu: Gpu) -> int:
+        granules = -(-self.numbers["vgpr_count"] // gpu.register_granule)
+        by_registers = gpu.registers_per_lane // (max(granules, 1) * gpu.register_granule)
+        blocks = gpu.shared_kib * 1024 // max(self.numbers["group_segment_fixed_size"], 1)
+        block_waves = -(-self.numbers["max_flat_workgroup_size"] // self.numbers["wavefront_size"])
+        return min(gpu.most_waves, by_registers, -(-blocks * block_waves // SIMDS_PER_UNIT))
+
+    def instructions_per_cell(self) -> float:
+        """Vector ALU instructions, rare branches included, in the loop that computes a tile."""
+        cells = self.defines["ROWS"] * self.defines["COLUMNS"]
+        listing = run("llvm-objdump-22", f"--disassemble-symbols={self.name}", self.file)
+        lines = re.findall(r"^\t(\w+).*// ([0-9A-F]+):(?:.*\+0x(\w+)>)?", listing, re.MULTILINE)
+        code = [(mnemonic, int(address, 16)) for mnemonic, address, _ in lines]
+        jumps = [(code[0][1] + int(to, 16), int(at, 16)) for _, at, to in lines if to]
+        loops = [[name for name, at in code if start <= at <= end] for start, end in jumps]
+        tiles = [loop for loop in loops if sum(name.startswith("v_min") for name in loop) >= cells]
+        return sum(name.startswith("v_") for name in min(tiles, key=len)) / cells
+
+
+def run(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def read_kernels(file: Path) -> list[Kernel]:
+    kernels = []
+    for entry in re.split(r"^  - ", run("llvm-readelf-22", "--notes", file), flags=re.MULTILINE):
+        fields = dict(re.findall(r"^ {0,4}\.(\w+): +(\S+)$", entry, re.MULTILINE))
+        numbers = {name: int(value) for name, value in fields.items() if value.isdigit()}
+        if "name" in fields:
+            kernels.append(Kernel(file, fields["name"], numbers))
+    return kernels
+
+
+def compile_with_clang(arch: str, folder: Path) -> None:
+    """Compiles as hipRTC does, with its own header and device libraries."""
+    lib = Path(os.environ["ROCM_PATH"]) / "lib"
+    builtins = ctypes.CDLL(str(lib / "libhiprtc-builtins.so"))
+    size = ctypes.c_uint.in_dll(builtins, "__hipRTC_header_size").value
+    header = folder / "hiprtc_runtime.h"
+    header.write_bytes((ctypes.c_char * size).in_dll(builtins, "__hipRTC_header").value)
+
+    flags = f"""-x hip --offload-arch={arch} --offload-device-only --no-gpu-bundle-output -nogpuinc
+        -nogpulib -O3 -std=c++17 -ffp-contract=off -w -D__HIPCC_RTC__ -D__AMDGCN_WAVEFRONT_SIZE=64"""
+    command: list[str | Path] = ["clang++-22", *flags.split(), "-include", header]
+    libraries = f"""ocml ockl oclc_isa_version_{arch.removeprefix("gfx")} oclc_abi_version_600
+        oclc_daz_opt_off oclc_unsafe_math_off oclc_finite_only_off oclc_correctly_rounded_sqrt_on
+        oclc_wavefrontsize64_on"""
+    for name in libraries.split():
+        command += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", lib / f"amdgcn/bitcode/{name}.bc"]
+    for source in folder.glob("*.hip"):
+        run(*command, source, "-o", source.with_suffix(".hsaco"))
+
+
+def build(sdtw: Path, root: Path, arch: str) -> list[Kernel]:
+    if GPUS[arch].needs_clang:
+        run(sdtw, "compile", "--arch", arch, "-o", root, "--source-only")
+        compile_with_clang(arch, root / arch)
+    else:
+        run(sdtw, "compile", "--arch", arch, "-o", root)
+    return [kernel for file in sorted((root / arch).glob("*.hsaco")) for kernel in read_kernels(file)]
+
+
+def report(arch: str, kernels: list[Kernel], show_all: bool) -> list[str]:
+    """Prints the rows of one GPU, and gives the limits that it misses."""
+    gpu = GPUS[arch]
+    misses = [f"{arch}: {each.name} in {each.file.stem} spills" for each in kernels if each.spills]
+    # Long queries run on the tallest tile; shorter tiles spread a step's overhead over fewer cells.
+    sweeps = [kernel for kernel in kernels if kernel.is_default_sweep]
+    tallest = max(sweeps, key=lambda kernel: kernel.defines["ROWS"])
+    if tallest.instructions_per_cell() > gpu.instructions_per_cell:
+        misses.append(f"{arch}: sdtw takes over {gpu.instructions_per_cell} instructions a cell")
+    for kernel in kernels if show_all else [tallest]:
+        per_cell = f"{kernel.instructions_per_cell():.2f}" if kernel.name == "sdtw" else "-"
+        defines = " ".join(f"{name}={value}" for name, value in kernel.defines.items())
+        print(
+            f"{arch:8} {per_cell:>8} {kernel.numbers['vgpr_count']:9} {kernel.spills:6} "
+            f"{kernel.waves_per_simd(gpu):10}  {kernel.name} {defines}"
+        )
+    return misses
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sdtw", type=Path, help="the binary, such as target/release/sdtw")
+    parser.add_argument("--arch", nargs="+", choices=GPUS, default=list(GPUS))
+    parser.add_argument("--all", action="store_true", help="list every kernel")
+    args = parser.parse_args()
+    if "ROCM_PATH" not in os.environ:
+        parser.error("set ROCM_PATH to the folder that holds ROCm's lib/")
+
+    misses = []
+    # hipRTC compiles one program at a time, so it takes a process for each GPU to use every core.
+    with tempfile.TemporaryDirectory() as root, ThreadPoolExecutor(os.cpu_count()) as pool:
+        builds = list(pool.map(partial(build, args.sdtw, Path(root)), args.arch))
+        print("target   per cell registers spills waves/SIMD  kernel")
+        for arch, kernels in zip(args.arch, builds, strict=True):
+            misses += report(arch, kernels, args.all)
+    if misses:
+        sys.exit("\n".join(misses))
+    print(f"none of {sum(map(len, builds))} kernels spills")
+
+
+if __name__ == "__main__":
+    main()
