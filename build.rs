@@ -39,7 +39,7 @@ mod bindings {
         |GetDevicePropertiesR0600|DeviceGetAttribute\
         |Malloc|Free|HostMalloc|HostFree|Memcpy(HtoD|DtoH|DtoD)Async|MemsetD32Async\
         |Stream(CreateWithFlags|Synchronize|Destroy)\
-        |Event(CreateWithFlags|Record|ElapsedTime|Destroy)\
+        |Event(CreateWithFlags|Record|Synchronize|ElapsedTime|Destroy)\
         |Module(LoadData|Unload|GetFunction|LaunchKernel)\
         |ModuleOccupancyMaxActiveBlocksPerMultiprocessor)\
         |hipDeviceProp_tR0000|hipDeviceArch_t|hipStreamNonBlocking";

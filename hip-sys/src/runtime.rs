@@ -456,6 +456,8 @@ pub struct Runtime {
     >,
     pub hipEventDestroy:
         Result<unsafe extern "C" fn(event: hipEvent_t) -> hipError_t, ::libloading::Error>,
+    pub hipEventSynchronize:
+        Result<unsafe extern "C" fn(event: hipEvent_t) -> hipError_t, ::libloading::Error>,
     pub hipEventElapsedTime: Result<
         unsafe extern "C" fn(ms: *mut f32, start: hipEvent_t, stop: hipEvent_t) -> hipError_t,
         ::libloading::Error,
@@ -592,6 +594,8 @@ impl Runtime {
             unsafe { __library.get(b"hipEventCreateWithFlags\0") }.map(|sym| *sym);
         let hipEventRecord = unsafe { __library.get(b"hipEventRecord\0") }.map(|sym| *sym);
         let hipEventDestroy = unsafe { __library.get(b"hipEventDestroy\0") }.map(|sym| *sym);
+        let hipEventSynchronize =
+            unsafe { __library.get(b"hipEventSynchronize\0") }.map(|sym| *sym);
         let hipEventElapsedTime =
             unsafe { __library.get(b"hipEventElapsedTime\0") }.map(|sym| *sym);
         let hipMalloc = unsafe { __library.get(b"hipMalloc\0") }.map(|sym| *sym);
@@ -626,6 +630,7 @@ impl Runtime {
             hipEventCreateWithFlags,
             hipEventRecord,
             hipEventDestroy,
+            hipEventSynchronize,
             hipEventElapsedTime,
             hipMalloc,
             hipHostMalloc,
@@ -726,6 +731,11 @@ impl Runtime {
     }
     pub unsafe fn hipEventDestroy(&self, event: hipEvent_t) -> hipError_t {
         unsafe { (self.hipEventDestroy.as_ref().expect("Expected function, got error."))(event) }
+    }
+    pub unsafe fn hipEventSynchronize(&self, event: hipEvent_t) -> hipError_t {
+        unsafe {
+            (self.hipEventSynchronize.as_ref().expect("Expected function, got error."))(event)
+        }
     }
     pub unsafe fn hipEventElapsedTime(
         &self,

@@ -70,6 +70,7 @@ fn look_up(library: &Library) -> Result<(Calls, OwnCalls), String> {
             destroy_stream: symbol(library, "cuStreamDestroy_v2")?,
             create_event: symbol(library, "cuEventCreate")?,
             record_event: symbol(library, "cuEventRecord")?,
+            await_event: symbol(library, "cuEventSynchronize")?,
             elapsed_ms: symbol(library, "cuEventElapsedTime")?,
             destroy_event: symbol(library, "cuEventDestroy_v2")?,
             load_module: symbol(library, "cuModuleLoadData")?,

@@ -37,6 +37,7 @@ pub(super) struct Calls {
     pub destroy_stream: unsafe extern "C" fn(Stream) -> Status,
     pub create_event: unsafe extern "C" fn(*mut Event, c_uint) -> Status,
     pub record_event: unsafe extern "C" fn(Event, Stream) -> Status,
+    pub await_event: unsafe extern "C" fn(Event) -> Status,
     pub elapsed_ms: unsafe extern "C" fn(*mut f32, Event, Event) -> Status,
     pub destroy_event: unsafe extern "C" fn(Event) -> Status,
     pub load_module: unsafe extern "C" fn(*mut Module, *const c_void) -> Status,
@@ -242,7 +243,8 @@ impl Driver {
         start.record()?;
         queue()?;
         end.record()?;
-        self.synchronize()?;
+        // SAFETY: the event is live.
+        self.call("finish the timed work", |calls| unsafe { (calls.await_event)(end.event) })?;
         let mut milliseconds = 0.0;
         // SAFETY: the device has passed both events.
         self.call("read the clock", |calls| unsafe {

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int};
 use std::fs::OpenOptions;
 use std::path::{Path, PathBuf};
-use std::{io, mem};
+use std::{env, io, mem};
 
 use hip_sys::runtime::{self as sys, hipDeviceAttribute_t};
 
@@ -59,6 +59,7 @@ fn look_up(path: &Path) -> Result<(Calls, OwnCalls), String> {
         destroy_stream: required(&hip.hipStreamDestroy)?,
         create_event: required(&hip.hipEventCreateWithFlags)?,
         record_event: required(&hip.hipEventRecord)?,
+        await_event: required(&hip.hipEventSynchronize)?,
         elapsed_ms: required(&hip.hipEventElapsedTime)?,
         destroy_event: required(&hip.hipEventDestroy)?,
         load_module: required(&hip.hipModuleLoadData)?,
@@ -154,8 +155,36 @@ impl Hip {
     }
 }
 
-/// ROCm reaches every GPU through `/dev/kfd`.
+/// The value that `HIP_VISIBLE_DEVICES` needs if HIP would apply one list of devices twice.
+///
+/// Slurm by default puts a job's GPUs in both `ROCR_VISIBLE_DEVICES` and `CUDA_VISIBLE_DEVICES`.
+/// ROCm picks by the first and renumbers from 0, then HIP picks from those by the second.
+fn renumbered_devices() -> Option<String> {
+    let list = |name| env::var(name).ok().filter(|list| !list.is_empty());
+    let granted = list("ROCR_VISIBLE_DEVICES")?;
+    let is_repeated =
+        list("HIP_VISIBLE_DEVICES").is_none() && list("CUDA_VISIBLE_DEVICES")? == granted;
+    let numbers: Vec<_> = (0..granted.split(',').count()).map(|index| index.to_string()).collect();
+    Some(numbers.join(",")).filter(|numbers| is_repeated && *numbers != granted)
+}
+
+/// Makes HIP see all the GPUs that Slurm granted, by setting `HIP_VISIBLE_DEVICES` if need be.
+///
+/// # Safety
+///
+/// No other thread may be running, as for [`env::set_var`].
+pub unsafe fn reconcile_visible_devices() {
+    if let Some(devices) = renumbered_devices() {
+        // SAFETY: the caller vouches for it.
+        unsafe { env::set_var("HIP_VISIBLE_DEVICES", devices) }
+    }
+}
+
 fn why_no_device() -> &'static str {
+    if renumbered_devices().is_some() {
+        return "HIP applies CUDA_VISIBLE_DEVICES on top of ROCR_VISIBLE_DEVICES: unset the former";
+    }
+    // ROCm reaches every GPU through this file.
     match OpenOptions::new().read(true).write(true).open("/dev/kfd").map_err(|error| error.kind()) {
         Err(io::ErrorKind::NotFound) => {
             "There is no /dev/kfd: this machine has no AMD GPU or no amdgpu driver, or a container \

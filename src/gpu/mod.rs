@@ -21,5 +21,6 @@ pub use buffer::{Buffer, Pinned};
 pub use cache::Cache;
 pub use compiler::Compiler;
 pub use device::{Function, Gpu, Launch, Runtime};
+pub use hip::reconcile_visible_devices;
 pub use kernel::{Arg, Kernel};
 pub use target::{DeviceInfo, Target, Vendor};

@@ -12,7 +12,6 @@
 #include <cstring>
 #include <list>
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "code_object.h"
@@ -52,7 +51,10 @@ struct Module {
   std::list<Function> functions;
 };
 
-using Event = std::optional<std::chrono::steady_clock::time_point>;
+struct Event {
+  Stream* stream = nullptr;
+  std::chrono::steady_clock::time_point time;
+};
 
 std::mutex device_lock;
 size_t bytes_in_use;
@@ -67,8 +69,20 @@ std::string arch() { return getenv("SDTW_STAND_IN_ARCH") ?: ""; }
 unsigned wave_width() { return arch().starts_with("gfx9") ? 64 : 32; }
 unsigned compute_units() { return setting("COMPUTE_UNITS", 4); }
 size_t memory() { return setting("MEMORY", 4ull << 30); }
+
+// How many of `count` devices a list of their numbers leaves. It ends at one that does not exist.
+int visible(int count, const char* list) {
+  if (!list || !*list) return count;
+  int kept = 0;
+  for (char* rest = (char*)list; *rest && strtol(rest, &rest, 10) < count; rest += *rest != 0) kept++;
+  return kept;
+}
+
 // Without the script's settings there is no device, so nobody ends up here by accident.
-int device_count() { return arch().empty() ? 0 : setting("DEVICES", 1); }
+int device_count() {
+  int count = visible(arch().empty() ? 0 : setting("DEVICES", 1), getenv("ROCR_VISIBLE_DEVICES"));
+  return visible(count, getenv("HIP_VISIBLE_DEVICES") ?: getenv("CUDA_VISIBLE_DEVICES"));
+}
 
 // Lays out `hipDeviceProp_t` by the offsets that AMD's headers give.
 Error properties(char* out, int device, size_t size, size_t memory_at, size_t arch_at) {
@@ -80,7 +94,7 @@ Error properties(char* out, int device, size_t size, size_t memory_at, size_t ar
   return hipSuccess;
 }
 
-// HIP takes a stream only from a thread that has selected its device.
+// Stricter than HIP, so that a thread which forgets to select its device is found out.
 bool is_usable(Stream* stream) { return stream && stream->device == selected_device; }
 
 template <class Work> Error on_range(const void* start, size_t bytes, Stream* stream, Work work) {
@@ -185,12 +199,13 @@ Error hipStreamSynchronize(Stream* stream) {
 }
 
 Error hipEventCreateWithFlags(Event** event, unsigned) { return *event = new Event, hipSuccess; }
-Error hipEventRecord(Event* event, Stream*) { return *event = std::chrono::steady_clock::now(), hipSuccess; }
+Error hipEventRecord(Event* event, Stream* stream) { return *event = {stream, std::chrono::steady_clock::now()}, hipSuccess; }
+Error hipEventSynchronize(Event* event) { return hipStreamSynchronize(event->stream); }
 Error hipEventDestroy(Event* event) { return delete event, hipSuccess; }
 
 Error hipEventElapsedTime(float* milliseconds, Event* start, Event* end) {
-  if (!*start || !*end) return hipErrorInvalidHandle;
-  return *milliseconds = std::chrono::duration<float, std::milli>(**end - **start).count(), hipSuccess;
+  if (!start->stream || !end->stream) return hipErrorInvalidHandle;
+  return *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count(), hipSuccess;
 }
 
 Error hipModuleLoadData(Module** module, const CodeObject* code) {
