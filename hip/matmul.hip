@@ -5,8 +5,7 @@
 // multiplies from one, the next part of A and B is on its way to the other.
 //
 // WIDTH is how many floats one access to device memory moves: 4 if n and k are multiples of 4, else 1.
-// FETCH_EARLY starts a fetch before the barrier instead of after it. That hides more latency, and
-// costs the largest tile, which has enough work to hide it anyway, a few per cent.
+// LAUNCH_BOUND is how many threads must fit a compute unit at once, which caps their registers.
 
 constexpr int THREADS = (TILE_M / ROWS) * (TILE_N / COLUMNS);
 // 32 neighbouring threads form a patch, which reads few distinct words of shared memory.
@@ -21,6 +20,23 @@ constexpr int B_PIECES = TILE_N * TILE_K / (WIDTH * THREADS);
 struct alignas(4 * WIDTH) Piece {
   float at[WIDTH];
 };
+
+// Value by value, because AMD's compiler leaves a piece that is copied whole in scratch memory.
+INLINE void load(float *to, const float *from, bool exists) {
+#pragma unroll
+  for (int i = 0; i < WIDTH; i++) to[i] = 0;
+  if (!exists) return;
+  const Piece piece = *(const Piece *)from;
+#pragma unroll
+  for (int i = 0; i < WIDTH; i++) to[i] = piece.at[i];
+}
+
+INLINE void store(float *to, const float *from) {
+  Piece piece;
+#pragma unroll
+  for (int i = 0; i < WIDTH; i++) piece.at[i] = from[i];
+  *(Piece *)to = piece;
+}
 
 struct alignas(16) Stage {
   float a[TILE_K][TILE_M + 4];  // transposed
@@ -38,20 +54,15 @@ INLINE u32 at_most(u32 x, u32 limit) { return x < limit ? x : limit; }
 // This thread's share of the next stage, on its way from device memory.
 struct Cargo {
   const float *a_from[A_PASSES], *b_from[B_PIECES];
-  Piece a[A_PIECES], b[B_PIECES];
+  float a[A_PIECES][WIDTH], b[B_PIECES][WIDTH];
 
   // With PARTIAL, only the first `depth` of the stage's TILE_K steps exist; the rest become zeros.
   template <bool PARTIAL> INLINE void fetch(u32 depth) {
 #pragma unroll
-    for (int i = 0; i < A_PIECES; i++) {
-      a[i] = Piece{};
-      if (!PARTIAL || a_depth(i) < depth) a[i] = *(const Piece *)(a_from[i % A_PASSES] + i / A_PASSES * SLAB);
-    }
+    for (int i = 0; i < A_PIECES; i++)
+      load(a[i], a_from[i % A_PASSES] + i / A_PASSES * SLAB, !PARTIAL || a_depth(i) < depth);
 #pragma unroll
-    for (int i = 0; i < B_PIECES; i++) {
-      b[i] = Piece{};
-      if (!PARTIAL || b_depth(i) < depth) b[i] = *(const Piece *)b_from[i];
-    }
+    for (int i = 0; i < B_PIECES; i++) load(b[i], b_from[i], !PARTIAL || b_depth(i) < depth);
   }
 
   INLINE void advance(u32 depth, u32 n) {
@@ -65,10 +76,10 @@ struct Cargo {
 #pragma unroll
     for (int i = 0; i < A_PIECES; i++) {
 #pragma unroll
-      for (int j = 0; j < WIDTH; j++) stage.a[a_depth(i) + j][a_row(i)] = a[i].at[j];
+      for (int j = 0; j < WIDTH; j++) stage.a[a_depth(i) + j][a_row(i)] = a[i][j];
     }
 #pragma unroll
-    for (int i = 0; i < B_PIECES; i++) *(Piece *)&stage.b[b_depth(i)][b_column(i)] = b[i];
+    for (int i = 0; i < B_PIECES; i++) store(&stage.b[b_depth(i)][b_column(i)], b[i]);
   }
 };
 
@@ -94,8 +105,8 @@ struct Operands {
 };
 
 // Block (x, y) makes tile x from the y-th `slice` steps along k, and writes it to plane y of `c`.
-KERNEL(THREADS)
-matmul(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, u32 m, u32 n, u32 k, u32 slice) {
+// With `__restrict__`, NVIDIA's compiler would move the fetches past the barrier and start them late.
+KERNEL(LAUNCH_BOUND) matmul(const float *a, const float *b, float *c, u32 m, u32 n, u32 k, u32 slice) {
   __shared__ Stage stages[2];
   const u32 tiles_across = (n + TILE_N - 1) / TILE_N;
   const u32 top = blockIdx.x / tiles_across * TILE_M, left = blockIdx.x % tiles_across * TILE_N;
@@ -115,34 +126,23 @@ matmul(const float *__restrict__ a, const float *__restrict__ b, float *__restri
   const u32 first_depth = (depth - 1) % TILE_K + 1;
   cargo.fetch<true>(first_depth);
   cargo.advance(first_depth, n);
-  cargo.unload(stages[0]);
-  __syncthreads();
 
+  // Each step multiplies what the step before it read, so that no one waits for shared memory.
   float sums[ROWS][COLUMNS] = {};
-  Operands operands[2];
-  operands[0].read(stages[0], 0, row, column);
-  u32 current = 0;
-  if (FETCH_EARLY && depth > TILE_K) cargo.fetch<false>(TILE_K);
+  Operands operands[2] = {};
   for (int stages_left = (depth - 1) / TILE_K; stages_left >= 0; stages_left--) {
-    if (!FETCH_EARLY) {
-      if (stages_left > 0) cargo.fetch<false>(TILE_K);
-      cargo.advance(TILE_K, n);
-    }
+    Stage &stage = stages[stages_left & 1];
+    cargo.unload(stage);
+    if (stages_left > 0) cargo.fetch<false>(TILE_K);
+    cargo.advance(TILE_K, n);
+    __syncthreads();
 #pragma unroll
     for (int step = 0; step < TILE_K; step++) {
-      if (step == TILE_K - 1) {
-        current ^= 1;
-        cargo.unload(stages[current]);
-        if (FETCH_EARLY) {
-          cargo.advance(TILE_K, n);
-          if (stages_left > 1) cargo.fetch<false>(TILE_K);
-        }
-        __syncthreads();
-      }
-      operands[(step + 1) % 2].read(stages[current], (step + 1) % TILE_K, row, column);
-      operands[step % 2].add_product(sums);
+      operands[step % 2].read(stage, step, row, column);
+      operands[1 - step % 2].add_product(sums);
     }
   }
+  operands[1].add_product(sums);
 
   c += (u64)blockIdx.y * m * n;
 #pragma unroll
@@ -151,10 +151,7 @@ matmul(const float *__restrict__ a, const float *__restrict__ b, float *__restri
 #pragma unroll
     for (int j = 0; j < COLUMNS; j += WIDTH) {
       const u32 x = left + column + j / 4 * 4 * LANES_ACROSS + j % 4;
-      Piece piece;
-#pragma unroll
-      for (int w = 0; w < WIDTH; w++) piece.at[w] = sums[i][j + w];
-      if (y < m && x < n) *(Piece *)(c + (u64)y * n + x) = piece;
+      if (y < m && x < n) store(c + (u64)y * n + x, &sums[i][j]);
     }
   }
 }

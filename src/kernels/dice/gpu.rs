@@ -2,10 +2,10 @@
 
 use super::join::join;
 use super::plan::{ONE_WAY, Plan};
+use super::zeros;
 use crate::gpu::{Gpu, Kernel, Launch};
-use crate::kernels::matrix::memory;
 use crate::timing::{Runs, Timing, measure};
-use crate::{Engine, Error, Progress, Result};
+use crate::{Engine, Progress, Result};
 
 const THREADS: u32 = 128;
 
@@ -20,8 +20,7 @@ pub fn probability(
     runs: Runs,
     progress: Progress,
 ) -> Result<(f64, Timing)> {
-    let mut tables: Vec<f64> = memory::zeros(plan.tables_len() as u128)
-        .map_err(|cause| Error::Input(format!("the table of totals is too large: {cause}")))?;
+    let mut tables = zeros(plan.tables_len())?;
     let mut workspace = gpu.allocate::<f64>(plan.workspace_len())?;
     let mut terms = gpu.allocate(plan.terms.len())?;
     let function = gpu.function(&kernel())?;

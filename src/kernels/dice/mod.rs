@@ -9,6 +9,7 @@ mod simd;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::matrix::memory;
 use super::{Entry, Verdict};
 use crate::timing::{Runs, Timing};
 use crate::{Engine, Error, Progress, Result};
@@ -81,6 +82,11 @@ pub fn probability(
         Some(gpu) => gpu::probability(engine, gpu, &plan, runs, progress),
         None => engine.install(|| simd::probability(engine, &plan, runs, progress)),
     }
+}
+
+fn zeros(count: usize) -> Result<Vec<f64>> {
+    memory::zeros(count as u128)
+        .map_err(|cause| Error::Input(format!("the table of totals is too large: {cause}")))
 }
 
 fn check(engine: &Engine, seed: u64) -> Result<Verdict> {

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use super::join::join;
 use super::plan::{ONE_WAY, Pass, Plan, TILE};
-use crate::kernels::matrix::memory;
+use super::zeros;
 use crate::timing::{Runs, Timing, measure};
-use crate::{Engine, Error, Progress, Result};
+use crate::{Engine, Progress, Result};
 
 /// Handing fewer totals to another thread costs more than it saves.
 const TASK: usize = 1 << 13;
@@ -18,8 +18,7 @@ pub fn probability(
     runs: Runs,
     progress: Progress,
 ) -> Result<(f64, Timing)> {
-    let mut workspace: Vec<f64> = memory::zeros(plan.workspace_len() as u128)
-        .map_err(|cause| Error::Input(format!("the table of totals is too large: {cause}")))?;
+    let mut workspace = zeros(plan.workspace_len())?;
     measure(engine, runs, |stopwatch| {
         workspace[..plan.tables_len()].fill(0.0);
         workspace[plan.origin()] = ONE_WAY;

@@ -17,7 +17,8 @@ struct Tile {
     depth: usize,
     /// The rows and columns of one thread.
     share: [usize; 2],
-    fetch_early: bool,
+    /// The blocks that must fit a compute unit together.
+    resident: usize,
     speed: f64,
 }
 
@@ -28,12 +29,13 @@ fn tiles(width: usize) -> [Tile; 4] {
         columns,
         depth,
         share,
-        fetch_early: true,
+        resident: 1,
         speed,
     };
+    // Narrow accesses need more addresses, which leave AMD too few registers for the wider tile.
     let largest = match width {
-        4 => Tile { fetch_early: false, ..tile([128, 256, 8], [8, 16], 1.0) },
-        _ => tile([128, 128, 8], [8, 16], 1.0),
+        4 => tile([128, 256, 8], [8, 16], 1.0),
+        _ => Tile { resident: 2, ..tile([128, 128, 8], [8, 8], 1.0) },
     };
     [
         largest,
@@ -56,7 +58,7 @@ impl Tile {
             .define("ROWS", self.share[0])
             .define("COLUMNS", self.share[1])
             .define("WIDTH", width)
-            .define("FETCH_EARLY", self.fetch_early)
+            .define("LAUNCH_BOUND", self.resident * self.threads())
     }
 }
 
