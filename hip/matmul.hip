@@ -5,11 +5,11 @@
 // multiplies from one, the next part of A and B is on its way to the other.
 //
 // WIDTH is how many floats one access to device memory moves: 4 if n and k are multiples of 4, else 1.
-// LAUNCH_BOUND is how many threads must fit a compute unit at once, which caps their registers.
 
 constexpr int THREADS = (TILE_M / ROWS) * (TILE_N / COLUMNS);
 // 32 neighbouring threads form a patch, which reads few distinct words of shared memory.
-constexpr int LANES_DOWN = 4, LANES_ACROSS = 8;
+constexpr int LANES_ACROSS = THREADS > 32 ? 8 : TILE_N / COLUMNS;
+constexpr int LANES_DOWN = 32 / LANES_ACROSS;
 constexpr int PATCHES_ACROSS = TILE_N / (COLUMNS * LANES_ACROSS);
 // A is fetched in slabs this deep, which with the padding in `Stage` spreads stores over the banks.
 constexpr int SLAB = THREADS * WIDTH > 8 * TILE_M ? THREADS * WIDTH / TILE_M : 8;
@@ -106,7 +106,7 @@ struct Operands {
 
 // Block (x, y) makes tile x from the y-th `slice` steps along k, and writes it to plane y of `c`.
 // With `__restrict__`, NVIDIA's compiler would move the fetches past the barrier and start them late.
-KERNEL(LAUNCH_BOUND) matmul(const float *a, const float *b, float *c, u32 m, u32 n, u32 k, u32 slice) {
+KERNEL(THREADS) matmul(const float *a, const float *b, float *c, u32 m, u32 n, u32 k, u32 slice) {
   __shared__ Stage stages[2];
   const u32 tiles_across = (n + TILE_N - 1) / TILE_N;
   const u32 top = blockIdx.x / tiles_across * TILE_M, left = blockIdx.x % tiles_across * TILE_N;

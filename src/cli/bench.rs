@@ -8,6 +8,8 @@ use sdtw::io::{Output, push_float};
 use sdtw::timing::{Runs, Timing, warm_up_runs};
 use serde::Serialize;
 
+use super::common::note;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
 pub struct BenchArgs {
@@ -46,7 +48,7 @@ impl BenchArgs {
     /// Notes the time of such a job on stderr, if `--runs` asked for it.
     pub fn note_timing(&self, timing: &Timing) {
         if self.runs.is_some() && !self.json {
-            crate::cli::common::note(describe(timing));
+            note(describe(timing));
         }
     }
 

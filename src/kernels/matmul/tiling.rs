@@ -9,7 +9,7 @@ use crate::gpu::{Kernel, Launch};
 /// Slices along k are a multiple of every tile's depth.
 const SLICE_GRAIN: usize = 32;
 
-/// A block's part of C, and how fast that is beside the largest tile, as measured on an H200.
+/// A block's part of C, and how fast that is beside the largest tile on an H200, roughly.
 #[derive(Clone, Copy, Debug)]
 struct Tile {
     rows: usize,
@@ -17,32 +17,23 @@ struct Tile {
     depth: usize,
     /// The rows and columns of one thread.
     share: [usize; 2],
-    /// The blocks that must fit a compute unit together.
-    resident: usize,
     speed: f64,
 }
 
-/// The tiles for accesses of `width` floats.
-fn tiles(width: usize) -> [Tile; 4] {
-    let tile = |[rows, columns, depth]: [usize; 3], share, speed| Tile {
-        rows,
-        columns,
-        depth,
-        share,
-        resident: 1,
-        speed,
-    };
-    // Narrow accesses need more addresses, which leave AMD too few registers for the wider tile.
-    let largest = match width {
-        4 => tile([128, 256, 8], [8, 16], 1.0),
-        _ => Tile { resident: 2, ..tile([128, 128, 8], [8, 8], 1.0) },
-    };
-    [
-        largest,
-        tile([64, 128, 8], [8, 8], 0.94),
-        tile([64, 64, 16], [8, 4], 0.77),
-        tile([32, 32, 32], [4, 4], 0.55),
-    ]
+const TILES: [Tile; 6] = [
+    // For a matrix times a vector, or nearly so, which memory limits.
+    Tile { rows: 64, columns: 8, depth: 16, share: [4, 4], speed: 0.3 },
+    Tile { rows: 8, columns: 64, depth: 16, share: [4, 4], speed: 0.3 },
+    Tile { rows: 32, columns: 32, depth: 32, share: [4, 4], speed: 0.55 },
+    Tile { rows: 64, columns: 64, depth: 16, share: [8, 4], speed: 0.8 },
+    Tile { rows: 64, columns: 128, depth: 8, share: [8, 8], speed: 0.94 },
+    Tile { rows: 128, columns: 256, depth: 8, share: [8, 16], speed: 1.0 },
+];
+
+/// The tiles for accesses of `width` floats. Narrow ones need more addresses, for which the
+/// largest tile has no registers left.
+fn tiles(width: usize) -> impl Iterator<Item = Tile> {
+    TILES.into_iter().take(TILES.len() - usize::from(width == 1))
 }
 
 impl Tile {
@@ -58,17 +49,16 @@ impl Tile {
             .define("ROWS", self.share[0])
             .define("COLUMNS", self.share[1])
             .define("WIDTH", width)
-            .define("LAUNCH_BOUND", self.resident * self.threads())
     }
 }
 
 /// The kernel that adds the slices' products. It ignores the tile, but its file needs one.
 pub fn add_planes_kernel() -> Kernel {
-    tiles(1)[3].kernel("matmul_add_planes", 1)
+    TILES[0].kernel("matmul_add_planes", 1)
 }
 
 pub fn kernels() -> Vec<Kernel> {
-    let of_width = |width| tiles(width).map(|tile| tile.kernel("matmul", width));
+    let of_width = |width| tiles(width).map(move |tile| tile.kernel("matmul", width));
     [1, 4].into_iter().flat_map(of_width).chain([add_planes_kernel()]).collect()
 }
 
@@ -136,7 +126,7 @@ pub fn fastest(shape: Shape, compute_units: usize) -> Tiling {
     let is_worthwhile = |tiling: &Tiling| {
         tiling.slices() == 1 || tiling.tile_count() * tiling.slices() <= 16 * compute_units
     };
-    let all = tiles(width(shape)).into_iter().flat_map(sliced).filter(is_worthwhile);
+    let all = tiles(width(shape)).flat_map(sliced).filter(is_worthwhile);
     all.min_by(|a, b| a.cost(compute_units).total_cmp(&b.cost(compute_units)))
         .expect("one slice is always possible")
 }
@@ -145,7 +135,7 @@ pub fn fastest(shape: Shape, compute_units: usize) -> Tiling {
 pub fn small_cases(rng: &mut ChaCha8Rng) -> Vec<Tiling> {
     let mut cases = Vec::new();
     for width in [1, 4] {
-        for (index, tile) in tiles(width).into_iter().enumerate() {
+        for (index, tile) in tiles(width).enumerate() {
             let mut past = |size: usize| size + 4 * rng.random_range(1..8) + width % 4;
             let shape =
                 Shape { m: past(tile.rows), n: past(tile.columns), k: past(3 * tile.depth) };
@@ -166,5 +156,11 @@ mod tests {
         assert!(deep.tile_count() * deep.slices() >= 120, "{deep:?}");
         assert_eq!(on_120_units(8192, 8192, 8192).slices(), 1);
         assert_eq!(on_120_units(1, 1, 1).slices(), 1);
+    }
+
+    #[test]
+    fn a_vector_gets_a_thin_tile() {
+        assert_eq!(fastest(Shape { m: 4096, n: 1, k: 4096 }, 120).tile.columns, 8);
+        assert_eq!(fastest(Shape { m: 1, n: 4096, k: 4096 }, 120).tile.rows, 8);
     }
 }
