@@ -14,9 +14,16 @@ pub struct Signals<'a> {
     storage: Arc<dyn AsRef<[f32]> + Send + Sync + 'a>,
     /// Signal `i` is `storage[bounds[i]..bounds[i + 1]]`.
     bounds: Vec<usize>,
+    common_length: Option<usize>,
 }
 
 impl<'a> Signals<'a> {
+    fn new(storage: Arc<dyn AsRef<[f32]> + Send + Sync + 'a>, bounds: Vec<usize>) -> Self {
+        let first = bounds[1] - bounds[0];
+        let common_length = bounds.windows(2).all(|pair| pair[1] - pair[0] == first).then_some(first);
+        Self { storage, bounds, common_length }
+    }
+
     /// One signal.
     pub fn one(samples: impl AsRef<[f32]> + Send + Sync + 'a) -> Result<Self> {
         let length = samples.as_ref().len();
@@ -61,18 +68,23 @@ impl<'a> Signals<'a> {
                 values[position]
             )));
         }
-        Ok(Self { storage: Arc::new(samples), bounds })
+        Ok(Self::new(Arc::new(samples), bounds))
     }
 
     /// The same lengths with other samples, which the caller knows to be finite.
     pub(crate) fn with_samples(&self, samples: Vec<f32>) -> Signals<'static> {
         assert_eq!(samples.len(), self.samples().len());
-        Signals { storage: Arc::new(samples), bounds: self.bounds().collect() }
+        Signals::new(Arc::new(samples), self.bounds().collect())
     }
 
     /// How many signals there are; at least 1.
     pub fn count(&self) -> usize {
         self.bounds.len() - 1
+    }
+
+    /// The length of every signal, if all have the same.
+    pub fn common_length(&self) -> Option<usize> {
+        self.common_length
     }
 
     /// Every sample, signal after signal.
@@ -103,7 +115,7 @@ impl<'a> Signals<'a> {
     /// The signals in `range`, sharing their samples; `None` if that is no signal.
     pub fn slice(&self, range: Range<usize>) -> Option<Self> {
         let bounds = self.bounds.get(range.start..=range.end).filter(|bounds| bounds.len() > 1)?;
-        Some(Self { storage: self.storage.clone(), bounds: bounds.to_vec() })
+        Some(Self::new(self.storage.clone(), bounds.to_vec()))
     }
 }
 
