@@ -20,7 +20,8 @@ pub struct Signals<'a> {
 impl<'a> Signals<'a> {
     fn new(storage: Arc<dyn AsRef<[f32]> + Send + Sync + 'a>, bounds: Vec<usize>) -> Self {
         let first = bounds[1] - bounds[0];
-        let common_length = bounds.windows(2).all(|pair| pair[1] - pair[0] == first).then_some(first);
+        let common_length =
+            bounds.windows(2).all(|pair| pair[1] - pair[0] == first).then_some(first);
         Self { storage, bounds, common_length }
     }
 

@@ -69,6 +69,8 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    // SAFETY: no other thread runs yet.
+    unsafe { sdtw::gpu::reconcile_visible_devices() };
     let command = Cli::parse().command;
     termination::install();
     let outcome = match command {

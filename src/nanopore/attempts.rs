@@ -78,7 +78,15 @@ impl<'a> Attempts<'a> {
     pub fn new(mut read: Read, reference: &'a Reference, options: &'a MapOptions) -> Self {
         let sample_count = read.samples.len();
         let trace = Trace::new(&mut read, reference.pore);
-        Self { reference, options, id: read.id, sample_count, trace, tried: Vec::new(), hits: Vec::new() }
+        Self {
+            reference,
+            options,
+            id: read.id,
+            sample_count,
+            trace,
+            tried: Vec::new(),
+            hits: Vec::new(),
+        }
     }
 
     /// The queries of this read in `round`; none once its answer is final.
@@ -88,7 +96,8 @@ impl<'a> Attempts<'a> {
         }
         let short = self.options.query_events.unwrap_or_else(|| self.reference.query_events());
         let long = |times: usize| (times * short).min(self.reference.longest_query()).max(short);
-        let (earliest, latest) = (self.trace.at_share(FIRST_SHARES.0), self.trace.at_share(FIRST_SHARES.1));
+        let (earliest, latest) =
+            (self.trace.at_share(FIRST_SHARES.0), self.trace.at_share(FIRST_SHARES.1));
         let first = self.trace.at_base(FIRST_BASE).clamp(earliest, latest);
         let promising = self.best().filter(|hit| hit.evidence.evalue <= PROMISING_EVALUE);
         let promising = promising.map(|hit| hit.samples.start.midpoint(hit.samples.end));
