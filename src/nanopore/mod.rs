@@ -20,6 +20,7 @@ mod pore;
 mod query;
 mod reads;
 mod reference;
+mod repeats;
 pub mod simulate;
 mod text;
 

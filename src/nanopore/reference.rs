@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::levels::{Levels, normalize_locally};
 use super::query::{LEAST_EVENTS, LENGTH_STEP};
-use super::{Contig, Genome, Model, Pore, Strand, null};
+use super::{Contig, Genome, Model, Pore, Strand, null, repeats};
 use crate::{Error, Result, Signals, search};
 
 /// Follows every segment. No query is near it, so no match of a usable cost spans two segments.
@@ -43,14 +43,15 @@ pub struct Reference {
 
 impl Reference {
     /// Predicts the signal of `genome` in `pore`: both strands for DNA, one for RNA.
-    pub fn new(genome: Genome, model: &Model, pore: Pore) -> Result<Self> {
+    pub fn new(mut genome: Genome, model: &Model, pore: Pore) -> Result<Self> {
         let least_bases = LEAST_EVENTS / 2 + model.k();
         let strands = if pore.is_rna() { &Strand::BOTH[..1] } else { &Strand::BOTH };
         let mut is_used = vec![false; genome.contigs.len()];
         let mut segments = Vec::new();
-        for (contig, bases) in genome.known_stretches() {
+        for (contig, bases) in genome.known_stretches().collect::<Vec<_>>() {
             if bases.len() >= least_bases {
                 is_used[contig] = true;
+                repeats::scramble(&mut genome.bases[contig][bases.clone()]);
                 let segment = |&strand| Segment { contig, strand, bases: bases.clone(), start: 0 };
                 segments.extend(strands.iter().map(segment));
             }
