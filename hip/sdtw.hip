@@ -27,6 +27,7 @@
 struct Job {
   u32 query, rows;       // where its samples begin, and how many they are
   u32 reference, steps;  // likewise, the second in units of COLUMNS
+  u32 first_column;      // in the whole reference
   u32 first_lane;
   u32 edge;              // where the edge between its waves goes, in units of COLUMNS
   u32 out;               // where its results go
@@ -43,9 +44,9 @@ struct Cell {
 #endif
 };
 
-// A sweep reports a minimum and its column; a trace, a cost and its origin.
+// A sweep reports a minimum with its column, as an `End`; a trace, a cell with its origin.
 struct alignas(8) Report {
-  u32 cost, column;
+  u32 column, cost;
 };
 
 struct alignas(16) Edge {
@@ -193,17 +194,18 @@ struct Reporter {
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++) {
       const u32 index = step * COLUMNS + j - from;
-      if (index < count) out[index] = Report{row.at[j].cost, row.at[j].origin};
+      if (index < count) out[index] = Report{row.at[j].origin, row.at[j].cost};
     }
   }
 #else
   Report best;  // of the current block; at cost 0 in the other lanes, so that they never branch
-  u32 block_steps, block_end, steps;
+  u32 block_steps, block_end, steps, first_column;
 
   INLINE void begin(const Job& job, bool has_last_row, u32 steps_per_block) {
-    best = Report{has_last_row ? INFINITE : 0, 0};
+    best = Report{0, has_last_row ? INFINITE : 0};
     block_steps = steps_per_block;
     steps = job.steps;
+    first_column = job.first_column;
     block_end = has_last_row ? smaller(block_steps, steps) : NONE;
   }
 
@@ -219,8 +221,8 @@ struct Reporter {
         if (row.at[j].cost == lowest) best.column = step * COLUMNS + j;
     }
     if (step + 1 == block_end) {
-      *out++ = best;
-      best = Report{INFINITE, 0};
+      *out++ = Report{first_column + best.column, best.cost};
+      best = Report{0, INFINITE};
       block_end = smaller(block_end + block_steps, steps);
     }
   }

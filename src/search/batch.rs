@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::ends::{self, Minima};
-use super::selection::{self, Selection};
-use super::{Match, SearchOptions, Searcher, path};
+use super::selection::{self, Blocks, Selection};
+use super::{Match, SearchOptions, Searcher, ends, path};
 use crate::kernels::normalize::normalize;
-use crate::kernels::sdtw::{Aligner, End, GRAIN, Task, Traced, Window};
+use crate::kernels::sdtw::{
+    Aligner, End, GRAIN, Task, Traced, Window, count_ends, scratch, shares,
+};
 use crate::progress::Meter;
 use crate::{Error, Result, Signals};
 
@@ -18,6 +19,13 @@ pub(crate) struct Batch<'s, 'r> {
     host_is_raw: bool,
     options: &'s SearchOptions,
     meter: &'s Meter<'s>,
+}
+
+/// Memory that one search leaves to the next.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub minima: Vec<End>,
+    pub traced: Vec<Traced>,
 }
 
 /// The columns for each minimum that the fast pass keeps. One match needs only the best end.
@@ -70,7 +78,8 @@ impl<'s, 'r> Batch<'s, 'r> {
         Ok(())
     }
 
-    pub fn find_ends(&mut self) -> Result<Minima> {
+    /// Fills `minima` with the best end in each block, query after query.
+    pub fn find_ends(&mut self, minima: &mut [End]) -> Result<()> {
         let task = task!(self);
         let aligner: &mut dyn Aligner = match &mut self.searcher.gpu {
             Some(gpu) => gpu,
@@ -78,22 +87,32 @@ impl<'s, 'r> Batch<'s, 'r> {
         };
         let mut plans = aligner.plan(task);
         plans.iter_mut().for_each(|plan| self.searcher.tuning.apply(plan));
-        ends::find(aligner, task, &plans, block_length(self.options, task.reference.len()))
+        ends::find(aligner, task, &plans, block_length(self.options, task.reference.len()), minima)
     }
 
     /// The matches, with queries numbered from `first_query`.
-    pub fn find_matches(&mut self, minima: &Minima, first_query: usize) -> Result<Vec<Match>> {
-        let overflows =
-            |&query: &usize| minima.of(query).iter().all(|end| end.cost().is_infinite());
-        if let Some(query) = (0..self.queries.count()).find(overflows) {
+    pub fn find_matches(
+        &mut self,
+        minima: &mut [End],
+        traced: &mut Vec<Traced>,
+        first_query: usize,
+    ) -> Result<Vec<Match>> {
+        let per_query = minima.len() / self.queries.count();
+        let overflows = |ends: &[End]| ends.iter().all(|end| end.cost().is_infinite());
+        if let Some(query) = minima.chunks(per_query).position(overflows) {
             return Err(Error::Input(format!(
                 "the cost of query {} overflows float32 everywhere; scale the values down or normalize them",
                 first_query + query
             )));
         }
         let mut matches = match self.options.match_limit() {
-            1 => self.best_matches(minima)?,
-            _ => self.many_matches(minima)?,
+            1 => self.best_matches(minima, traced)?,
+            _ => {
+                let columns = self.searcher.reference().len();
+                let blocks =
+                    Blocks { length: block_length(self.options, columns), columns, failures: 0 };
+                self.select((0..).zip(minima.chunks_mut(per_query)), blocks, traced)?
+            }
         };
         if self.options.path {
             self.catch_up_host()?;
@@ -113,81 +132,67 @@ impl<'s, 'r> Batch<'s, 'r> {
     }
 
     /// One window for each query settles nearly all; only the rest need a `Selection`.
-    fn best_matches(&mut self, minima: &Minima) -> Result<Vec<Match>> {
+    fn best_matches(&mut self, best: &mut [End], traced: &mut Vec<Traced>) -> Result<Vec<Match>> {
         let task = task!(self);
-        let best = |query: u32| minima.of(query as usize)[0];
-        let only = |end: End| end.column()..end.column() + 1;
-        let windows: Vec<Window> = (0..task.queries.count() as u32)
-            .filter(|&query| best(query).cost() <= self.options.cost_limit())
-            .map(|query| selection::window(query, task.rows(query), only(best(query)), 0))
-            .collect();
+        let mut windows = Vec::with_capacity(best.len());
+        for (end, query) in
+            best.iter().zip(0..).filter(|(end, _)| end.cost() <= self.options.cost_limit())
+        {
+            windows.push(selection::window(
+                query,
+                task.rows(query),
+                end.column()..end.column() + 1,
+                0,
+            ));
+        }
         let (mut matches, mut stragglers) = (Vec::with_capacity(windows.len()), Vec::new());
-        for (window, traced) in windows.iter().zip(self.trace(&windows)?) {
-            let (query, end) = (window.query, best(window.query));
+        for (window, traced) in windows.iter().zip(self.trace(&windows, traced)?) {
+            let end = best[window.query as usize];
             match traced.start(window) {
-                Some(start) => matches.push(Match::new(query, 1, start, end)),
-                None => {
-                    let (rows, minima) =
-                        (self.queries.range(query as usize).len(), [(end, only(end))]);
-                    stragglers.push(Selection::new(
-                        query,
-                        rows,
-                        self.options,
-                        minima.into_iter(),
-                        1,
-                    ));
-                }
+                Some(start) => matches.push(Match::new(window.query, 1, start, end)),
+                None => stragglers.push((window.query, [end])),
             }
         }
         if !stragglers.is_empty() {
-            matches.append(&mut self.select(stragglers)?);
+            let stragglers = stragglers.iter_mut().map(|(query, end)| (*query, &mut end[..]));
+            let blocks =
+                Blocks { length: 1, columns: self.searcher.reference().len(), failures: 1 };
+            matches.append(&mut self.select(stragglers, blocks, traced)?);
             matches.sort_by_key(|found| found.query);
         }
         Ok(matches)
     }
 
-    fn many_matches(&mut self, minima: &Minima) -> Result<Vec<Match>> {
-        let (task, options) = (task!(self), self.options);
-        let (count, columns) = (task.queries.count(), task.reference.len());
-        let work = host_work(count * minima.of(0).len());
-        let selections = self.searcher.cpu.map((0..count as u32).collect(), work, |query| {
-            let blocks = (0..columns)
-                .step_by(minima.block)
-                .map(|begin| begin..columns.min(begin + minima.block));
-            let minima = minima.of(query as usize).iter().copied().zip(blocks);
-            Ok(Selection::new(query, task.rows(query), options, minima, 0))
-        })?;
-        self.select(selections)
-    }
-
-    /// Traces for the selections, round after round, until each has its matches.
-    fn select(&mut self, mut selections: Vec<Selection>) -> Result<Vec<Match>> {
+    /// Traces round after round, until each query has its matches.
+    fn select<'m>(
+        &mut self,
+        minima: impl Iterator<Item = (u32, &'m mut [End])>,
+        blocks: Blocks,
+        traced: &mut Vec<Traced>,
+    ) -> Result<Vec<Match>> {
+        let task = task!(self);
+        let selection =
+            |(query, minima)| Selection::new(query, task.rows(query), self.options, minima, blocks);
+        let mut selections: Vec<Selection> = minima.map(selection).collect();
         // Enough ends a round to keep the back end busy, and a long reference to few rounds.
-        let all_room = (self.searcher.reference.samples().len() / 16).max(1 << 24);
+        let all_room = (blocks.columns / 16).max(1 << 24);
         let mut open: Vec<&mut Selection> = selections.iter_mut().collect();
         while !open.is_empty() {
-            let (room, work) = (all_room / open.len(), host_work(open.len() * 16));
+            let (room, work) = (all_room / open.len(), host_work(open.len() * blocks.length));
             let mut requests = self
                 .searcher
                 .cpu
                 .map(open, work, |selection| Ok((selection.request(room), selection)))?;
             requests.retain(|(windows, _)| !windows.is_empty());
-            let windows: Vec<Window> =
-                requests.iter().flat_map(|(windows, _)| windows).cloned().collect();
-            let traced = self.trace(&windows)?;
-
-            let mut rest = &traced[..];
-            let answers = requests.into_iter().map(|(windows, selection)| {
-                let (own, after) =
-                    rest.split_at(windows.iter().map(|window| window.ends.len()).sum());
-                rest = after;
-                (selection, windows, own)
-            });
+            let (requests, asking): (Vec<Vec<Window>>, Vec<_>) = requests.into_iter().unzip();
+            let traced = self.trace(&requests.concat(), traced)?;
+            let work = host_work(traced.len());
+            let answers = shares(traced, requests.iter().map(Vec::as_slice)).zip(asking);
             open = self.searcher.cpu.map(
                 answers.collect(),
-                host_work(traced.len()),
-                |(selection, windows, own)| {
-                    selection.receive(&windows, own);
+                work,
+                |((windows, traced), selection)| {
+                    selection.receive(windows, traced);
                     Ok(selection)
                 },
             )?;
@@ -195,7 +200,12 @@ impl<'s, 'r> Batch<'s, 'r> {
         Ok(selections.into_iter().flat_map(|selection| selection.matches).collect())
     }
 
-    fn trace(&mut self, windows: &[Window]) -> Result<Vec<Traced>> {
+    fn trace<'t>(
+        &mut self,
+        windows: &[Window],
+        traced: &'t mut Vec<Traced>,
+    ) -> Result<&'t mut [Traced]> {
+        let traced = scratch(traced, count_ends(windows));
         // A window is serial work along its length, at which a core is about as fast as a GPU.
         let fits = self.searcher.gpu.as_ref().map_or(0, |gpu| gpu.max_columns() / 16);
         let is_for_gpu = |window: &Window| window.columns().len() <= fits;
@@ -203,20 +213,13 @@ impl<'s, 'r> Batch<'s, 'r> {
             self.catch_up_host()?;
         }
         let task = task!(self);
-        let Some(gpu) = &mut self.searcher.gpu else {
-            return self.searcher.cpu.trace(task, windows);
-        };
-        if windows.iter().all(is_for_gpu) {
-            return gpu.trace(task, windows);
-        }
-        let (short, long): (Vec<Window>, Vec<Window>) =
-            windows.iter().cloned().partition(is_for_gpu);
-        let mut short = gpu.trace(task, &short)?.into_iter();
-        let mut long = self.searcher.cpu.trace(task, &long)?.into_iter();
-        let mut traced = Vec::new();
-        for window in windows {
-            let source = if is_for_gpu(window) { &mut short } else { &mut long };
-            traced.extend(source.take(window.ends.len()));
+        for (windows, traced) in
+            shares(traced, windows.chunk_by(|a, b| is_for_gpu(a) == is_for_gpu(b)))
+        {
+            match &mut self.searcher.gpu {
+                Some(gpu) if is_for_gpu(&windows[0]) => gpu.trace(task, windows, traced)?,
+                _ => self.searcher.cpu.trace(task, windows, traced)?,
+            }
         }
         Ok(traced)
     }

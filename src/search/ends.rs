@@ -17,28 +17,19 @@ use std::ops::Range;
 use crate::Result;
 use crate::kernels::sdtw::{Aligner, End, GRAIN, Plan, Sweep, Task, settling_columns};
 
-/// For each query, the best end in every block of columns.
-pub struct Minima {
-    /// A multiple of `GRAIN`.
-    pub block: usize,
-    per_query: usize,
-    ends: Vec<End>,
-}
-
-impl Minima {
-    pub fn of(&self, query: usize) -> &[End] {
-        &self.ends[query * self.per_query..][..self.per_query]
-    }
-}
-
-/// Sweeps every query over the whole reference.
-pub fn find(aligner: &mut dyn Aligner, task: Task, plans: &[Plan], block: usize) -> Result<Minima> {
+/// Sweeps every query over the whole reference. Fills `minima`, query after query, with the best
+/// end in every `block` columns, a multiple of `GRAIN`.
+pub fn find(
+    aligner: &mut dyn Aligner,
+    task: Task,
+    plans: &[Plan],
+    block: usize,
+    minima: &mut [End],
+) -> Result<()> {
     let per_query = task.reference.len().div_ceil(block);
-    let mut minima =
-        Minima { block, per_query, ends: vec![End::NONE; task.queries.count() * per_query] };
+    // With one block there is nothing to line the cuts up with.
+    let grain = if per_query == 1 { GRAIN } else { block };
     for plan in plans {
-        // With one block there is nothing to line the cuts up with.
-        let grain = if per_query == 1 { GRAIN } else { block };
         let longest = plan.queries.iter().map(|&query| task.rows(query)).max().unwrap_or(1);
         let slab_length = plan.slab.next_multiple_of(grain);
         let slots = match plan.pieces {
@@ -51,19 +42,23 @@ pub fn find(aligner: &mut dyn Aligner, task: Task, plans: &[Plan], block: usize)
         for begin in (0..task.reference.len()).step_by(slab_length) {
             let columns = begin..task.reference.len().min(begin + slab_length);
             let segments = cut(columns, plan.pieces, settling_columns(longest), grain, block);
-            let mut slab = Slab::new(task, plan, &segments, &stored, block);
-            slab.run(aligner)?;
-            for (&query, ends) in plan.queries.iter().zip(slab.minima.chunks(slab.blocks)) {
-                let all = &mut minima.ends[query as usize * per_query..][..per_query];
-                for &end in ends.iter().filter(|end| end.cost().is_finite()) {
-                    let best = &mut all[if per_query == 1 { 0 } else { end.column() / block }];
-                    *best = end.min(*best);
+            let blocks = segments[segments.len() - 1].blocks.end;
+            let slab = Slab { task, plan, segments: &segments, stored: &stored, block, blocks };
+            for (&query, found) in plan.queries.iter().zip(slab.run(aligner)?.chunks(blocks)) {
+                match &mut minima[query as usize * per_query..][..per_query] {
+                    [best] => {
+                        *best = found
+                            .iter()
+                            .copied()
+                            .fold(if begin == 0 { End::NONE } else { *best }, End::min)
+                    }
+                    all => all[begin / block..][..blocks].copy_from_slice(found),
                 }
             }
             stored.first_slot += segments.len();
         }
     }
-    Ok(minima)
+    Ok(())
 }
 
 /// The most segments in a piece.
@@ -90,7 +85,7 @@ fn cut(
     for mut begin in slab.clone().step_by(piece_length) {
         let piece_end = slab.end.min(begin + piece_length);
         // Every stage is a launch, so the later ones are made only where they may save much.
-        let heads = [(1, 1), (3, 16), (16, 128)].into_iter().filter(|_| pieces > 1);
+        let heads = [(1, 1), (3, 32), (16, 256)].into_iter().filter(|_| pieces > 1);
         let heads = heads
             .filter(|(_, worth)| worth * settling < piece_length)
             .map(|(length, _)| length * settling);
@@ -152,87 +147,70 @@ struct Slab<'a> {
     block: usize,
     /// Minima for each query.
     blocks: usize,
-    minima: Vec<End>,
 }
 
-impl<'a> Slab<'a> {
-    fn new(
-        task: Task<'a>,
-        plan: &'a Plan,
-        segments: &'a [Segment],
-        stored: &'a Stored,
-        block: usize,
-    ) -> Self {
-        let blocks = segments[segments.len() - 1].blocks.end;
-        Self {
-            task,
-            plan,
-            segments,
-            stored,
-            block,
-            blocks,
-            minima: vec![End::NONE; plan.queries.len() * blocks],
-        }
-    }
-
-    fn run(&mut self, aligner: &mut dyn Aligner) -> Result<()> {
+impl Slab<'_> {
+    /// Gives the minima of each query's segments.
+    fn run<'b>(&self, aligner: &'b mut dyn Aligner) -> Result<&'b [End]> {
+        let count = self.plan.queries.len() * self.blocks;
+        aligner.reserve_minima(count)?;
         for stage in 0..STAGES {
-            let runs = self.runs(|index| self.segments[index].stage == stage);
-            self.sweep(aligner, &runs, stage == 0)?;
+            self.sweep(
+                aligner,
+                self.runs(|index| self.segments[index].stage == stage),
+                stage == 0,
+            )?;
         }
-        let mut stale = self.runs(|index| index > 0 && self.segments[index].stage == 0);
+        let mut stale: Vec<_> =
+            self.runs(|index| index > 0 && self.segments[index].stage == 0).collect();
         while !stale.is_empty() {
             // A segment waits while the one before it is stale too: that one writes its input.
             let is_ready =
                 |&&(member, index): &&_| stale.binary_search(&(member, index - 1)).is_err();
             let (ready, mut next): (Vec<(usize, usize)>, Vec<_>) = stale.iter().partition(is_ready);
-            let changed = self.sweep(aligner, &ready, false)?;
-            let changed = ready.iter().zip(changed).filter(|(_, changed)| *changed);
+            self.sweep(aligner, ready.iter().copied(), false)?;
+            let changed = ready.iter().zip(aligner.changed()?).filter(|(_, changed)| *changed);
             let following = changed.map(|(&(member, index), _)| (member, index + 1));
             next.extend(following.filter(|&(_, index)| index < self.segments.len()));
             next.sort_unstable();
             next.dedup();
             stale = next;
         }
-        Ok(())
+        aligner.minima(count)
     }
 
     /// Every query with every chosen segment, in ascending order.
-    fn runs(&self, chosen: impl Fn(usize) -> bool) -> Vec<(usize, usize)> {
+    fn runs(&self, chosen: impl Fn(usize) -> bool) -> impl Iterator<Item = (usize, usize)> {
         let segments: Vec<usize> =
             (0..self.segments.len()).filter(|&index| chosen(index)).collect();
-        let members = 0..if segments.is_empty() { 0 } else { self.plan.queries.len() };
-        members.flat_map(|member| segments.iter().map(move |&index| (member, index))).collect()
+        (0..self.plan.queries.len() * segments.len())
+            .map(move |run| (run / segments.len(), segments[run % segments.len()]))
     }
 
     /// With `afresh`, only the slab's first segment has a column before it yet.
     fn sweep(
-        &mut self,
+        &self,
         aligner: &mut dyn Aligner,
-        runs: &[(usize, usize)],
+        runs: impl Iterator<Item = (usize, usize)>,
         afresh: bool,
-    ) -> Result<Vec<bool>> {
-        if runs.is_empty() {
-            return Ok(Vec::new());
-        }
-        let sweep = |&(member, index): &(usize, usize)| {
-            let columns = self.segments[index].columns.clone();
+    ) -> Result<()> {
+        let sweep = |(member, index): (usize, usize)| {
+            let Segment { columns, blocks, .. } = &self.segments[index];
             let has_before = columns.start > 0 && (index == 0 || !afresh);
             Sweep {
                 query: self.plan.queries[member],
+                columns: columns.clone(),
                 from: has_before.then(|| self.stored.before(member, index)),
                 to: (columns.end < self.task.reference.len())
                     .then(|| self.stored.before(member, index + 1)),
-                columns,
+                out: (member * self.blocks + blocks.start) as u32,
             }
         };
-        let sweeps: Vec<Sweep> = runs.iter().map(sweep).collect();
-        let swept = aligner.sweep(self.task, self.plan, &sweeps, self.block)?;
-        let mut found = swept.minima.into_iter();
-        for &(member, index) in runs {
-            let own = &mut self.minima[member * self.blocks..][self.segments[index].blocks.clone()];
-            own.iter_mut().zip(&mut found).for_each(|(slot, end)| *slot = end);
+        let sweeps: Vec<Sweep> = runs.map(sweep).collect();
+        if sweeps.is_empty() {
+            Ok(())
+        } else {
+            aligner.sweep(self.task, self.plan, &sweeps, self.block)
         }
-        Ok(swept.changed)
     }
 }

@@ -20,10 +20,10 @@ pub(crate) use tuning::Tuning;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use batch::Batch;
+use batch::{Batch, Scratch};
 
 use crate::kernels::normalize::normalize;
-use crate::kernels::sdtw::{End, gpu::GpuAligner, simd::CpuAligner};
+use crate::kernels::sdtw::{End, gpu::GpuAligner, scratch, simd::CpuAligner};
 use crate::progress::Meter;
 use crate::{Engine, Error, Progress, Result, Signals};
 
@@ -75,6 +75,7 @@ pub struct Searcher<'a> {
     normalizes: bool,
     cpu: CpuAligner,
     gpu: Option<GpuAligner>,
+    scratch: Scratch,
     tuning: Tuning,
 }
 
@@ -108,6 +109,7 @@ impl<'a> Searcher<'a> {
             cpu,
             reference,
             normalizes: false,
+            scratch: Scratch::default(),
             tuning,
         })
     }
@@ -140,9 +142,9 @@ impl<'a> Searcher<'a> {
         let meter = Meter::new(progress, queries.samples().len() as f64 * columns as f64);
         let normalizes = self.normalizes;
         let mut matches = Vec::new();
-        for range in
-            self.batches(queries, columns.div_ceil(batch::block_length(options, columns)))?
-        {
+        let mut kept = std::mem::take(&mut self.scratch);
+        let minima_per_query = columns.div_ceil(batch::block_length(options, columns));
+        for range in self.batches(queries, minima_per_query)? {
             let part = match range.len() == queries.count() {
                 true => Cow::Borrowed(queries),
                 false => Cow::Owned(queries.slice(range.clone()).expect("a batch has a query")),
@@ -153,11 +155,13 @@ impl<'a> Searcher<'a> {
                 batch.normalize()?;
                 finished(Stage::Normalize)?;
             }
-            let minima = batch.find_ends()?;
+            let minima = scratch(&mut kept.minima, range.len() * minima_per_query);
+            batch.find_ends(minima)?;
             finished(Stage::Ends)?;
-            let found = batch.find_matches(&minima, range.start)?;
+            let found = batch.find_matches(minima, &mut kept.traced, range.start)?;
             if matches.is_empty() { matches = found } else { matches.extend(found) }
         }
+        self.scratch = kept;
         finished(Stage::Other)?;
         Ok(matches)
     }

@@ -10,7 +10,7 @@ use super::Match;
 use crate::Result;
 use crate::kernels::sdtw::scalar::{Step, cell};
 use crate::kernels::sdtw::simd::{Before, Rectangle};
-use crate::kernels::sdtw::{GRAIN, Task};
+use crate::kernels::sdtw::{GRAIN, Task, Traced};
 
 const INFINITY: f32 = f32::INFINITY;
 
@@ -64,9 +64,8 @@ impl Tracer<'_> {
             middle - begin,
             &mut between,
         )?;
-        let last = end - middle - 1;
-        let traced = part(&reference[middle..end], Before::Column(&between))
-            .trace(self.level, last..last + 1)?;
+        let mut traced = [Traced { origin: 0, cost: 0.0 }];
+        part(&reference[middle..end], Before::Column(&between)).trace(self.level, &mut traced)?;
         let crossing = traced[0].origin as usize;
 
         self.follow([top + crossing, middle], &between[crossing..], end)?;

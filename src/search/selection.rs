@@ -32,12 +32,25 @@ pub fn window(query: u32, rows: usize, ends: Range<usize>, failures: u32) -> Win
     Window { query, begin: ends.start.saturating_sub(margin) / GRAIN * GRAIN, ends }
 }
 
-pub struct Selection {
+/// Which ends a minimum is the best of: its block of `length` columns, out of `columns`.
+#[derive(Clone, Copy)]
+pub struct Blocks {
+    pub length: usize,
+    pub columns: usize,
+    /// How often a window has already been too short for them.
+    pub failures: u32,
+}
+
+pub struct Selection<'a> {
     query: u32,
     rows: usize,
     limit: usize,
     cost_limit: f32,
     rounds: u32,
+    /// Minima that do not wait yet, the best of them first: most are never needed.
+    reserve: &'a mut [End],
+    admitted: usize,
+    blocks: Blocks,
     waiting: BinaryHeap<Reverse<Waiting>>,
     /// What the latest windows were made for, from left to right.
     requested: Vec<Waiting>,
@@ -48,36 +61,62 @@ pub struct Selection {
     pub matches: Vec<Match>,
 }
 
-impl Selection {
-    /// Begins with exact minima, each with the ends that it is the best of.
+impl<'a> Selection<'a> {
+    /// Begins with the exact minima of the last row, and reorders them.
     pub fn new(
         query: u32,
         rows: usize,
         options: &SearchOptions,
-        minima: impl Iterator<Item = (End, Range<usize>)>,
-        failures: u32,
+        minima: &'a mut [End],
+        blocks: Blocks,
     ) -> Self {
-        let cost_limit = options.cost_limit();
-        let waiting = minima.filter(|(best, _)| best.cost() <= cost_limit).map(|(bound, ends)| {
-            Reverse(Waiting {
-                bound,
-                first: ends.start as u32,
-                last: (ends.end - 1) as u32,
-                failures,
-            })
-        });
         Self {
             query,
             rows,
             limit: options.match_limit(),
-            cost_limit,
+            cost_limit: options.cost_limit(),
             rounds: 0,
-            waiting: waiting.collect(),
+            reserve: minima,
+            admitted: 0,
+            blocks,
+            waiting: BinaryHeap::new(),
             requested: Vec::new(),
             traced: BinaryHeap::new(),
             spans: BTreeMap::new(),
             matches: Vec::new(),
         }
+    }
+
+    /// The lowest bound of any end that has not been traced, with its stretch first in `waiting`.
+    fn frontier(&mut self) -> End {
+        let lowest = |waiting: &BinaryHeap<Reverse<Waiting>>| {
+            waiting.peek().map_or(End::NONE, |waiting| waiting.0.bound)
+        };
+        if self
+            .reserve
+            .first()
+            .is_some_and(|&best| self.admitted == 0 || best < lowest(&self.waiting))
+        {
+            let count = self.reserve.len().min(self.admitted + 24);
+            self.admitted += count;
+            if count < self.reserve.len() {
+                self.reserve.select_nth_unstable(count);
+            }
+            let admitted = self.reserve.split_off_mut(..count).expect("no more than there are");
+            let Blocks { length, columns, failures } = self.blocks;
+            self.waiting.extend(admitted.iter().filter(|best| best.cost() <= self.cost_limit).map(
+                |&bound| {
+                    let first = bound.column() / length * length;
+                    Reverse(Waiting {
+                        bound,
+                        first: first as u32,
+                        last: (columns.min(first + length) - 1) as u32,
+                        failures,
+                    })
+                },
+            ));
+        }
+        lowest(&self.waiting)
     }
 
     /// The windows to trace next, for about `room` ends at most; none when the matches are final.
@@ -87,7 +126,7 @@ impl Selection {
             (self.limit - self.matches.len()).saturating_mul(2usize.saturating_pow(self.rounds));
         self.rounds += 1;
         let (mut taken, mut ends) = (BTreeSet::new(), 0);
-        while places > 0 && ends < room {
+        while places > 0 && ends <= room && self.frontier() != End::NONE {
             let Some(Reverse(next)) = self.waiting.pop() else { break };
             let range = next.ends();
             if self.span_up_to(range.start).is_some_and(|last| last + 1 >= range.end) {
@@ -97,8 +136,8 @@ impl Selection {
             if taken.range(range.start.saturating_sub(reach)..=range.start + reach).next().is_none()
             {
                 places -= 1;
+                taken.insert(range.start);
             }
-            taken.insert(range.start);
             ends += range.len();
             self.requested.push(next);
         }
@@ -178,7 +217,7 @@ impl Selection {
     }
 
     fn judge(&mut self) {
-        let frontier = self.waiting.peek().map_or(End::NONE, |waiting| waiting.0.bound);
+        let frontier = self.frontier();
         while let Some(&Reverse((end, start))) = self.traced.peek() {
             if end > frontier || self.matches.len() == self.limit {
                 break;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
+
 use super::Scoring;
 use crate::progress::Meter;
 use crate::{Result, Signals};
@@ -56,10 +58,13 @@ pub struct Sweep {
     pub from: Option<u32>,
     /// Where to store the last column. No other sweep of the call may use that place.
     pub to: Option<u32>,
+    /// Where its minima go.
+    pub out: u32,
 }
 
 /// A cell of the last row. Orders by cost, and the earliest of equals first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct End(u64);
 
 impl End {
@@ -77,15 +82,6 @@ impl End {
     pub fn column(self) -> usize {
         self.0 as u32 as usize
     }
-}
-
-/// The results of some sweeps, in their order.
-#[derive(Default)]
-pub struct Swept {
-    /// The best end in each block of each sweep.
-    pub minima: Vec<End>,
-    /// Whether the column that each sweep stored differs from the one that was there.
-    pub changed: Vec<bool>,
 }
 
 /// One query over a stretch of the reference, for the cost and start of some of its ends.
@@ -113,13 +109,13 @@ impl Window {
 }
 
 /// An end as a [`Window`] sees it.
-#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Traced {
-    /// Exact if the start is known, else a lower bound.
-    pub cost: f32,
     /// 1 + the window's column in which the path begins; 0 if it comes from outside.
     pub origin: u32,
+    /// Exact if the start is known, else a lower bound.
+    pub cost: f32,
 }
 
 impl Traced {
@@ -136,9 +132,41 @@ pub trait Aligner {
     /// Makes room for `cells` cells of stored columns.
     fn reserve_columns(&mut self, cells: usize) -> Result<()>;
 
-    /// Runs the sweeps, with one minimum for every `block` columns (a multiple of [`GRAIN`]).
-    fn sweep(&mut self, task: Task, plan: &Plan, sweeps: &[Sweep], block: usize) -> Result<Swept>;
+    /// Makes room for `count` minima.
+    fn reserve_minima(&mut self, count: usize) -> Result<()>;
 
-    /// Every end of every window, in order.
-    fn trace(&mut self, task: Task, windows: &[Window]) -> Result<Vec<Traced>>;
+    /// Starts the sweeps, which keep the best end of every `block` columns (a multiple of [`GRAIN`]).
+    fn sweep(&mut self, task: Task, plan: &Plan, sweeps: &[Sweep], block: usize) -> Result<()>;
+
+    /// For each of the latest sweeps, whether the column that it stored differs from the one before.
+    fn changed(&mut self) -> Result<Vec<bool>>;
+
+    /// The first `count` minima.
+    fn minima(&mut self, count: usize) -> Result<&[End]>;
+
+    /// Fills `traced` with every end of every window, in order.
+    fn trace(&mut self, task: Task, windows: &[Window], traced: &mut [Traced]) -> Result<()>;
+}
+
+/// The first `len` elements of a buffer that is kept, because fresh pages are slow to map.
+pub fn scratch<T: Pod>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+    if buffer.len() < len {
+        *buffer = bytemuck::zeroed_vec(len);
+    }
+    &mut buffer[..len]
+}
+
+/// Cuts `traced` into the ends of each group of windows.
+pub fn shares<'t, 'w>(
+    mut traced: &'t mut [Traced],
+    groups: impl Iterator<Item = &'w [Window]>,
+) -> impl Iterator<Item = (&'w [Window], &'t mut [Traced])> {
+    groups.map(move |windows| {
+        let own = traced.split_off_mut(..count_ends(windows));
+        (windows, own.expect("there is room for every end"))
+    })
+}
+
+pub fn count_ends(windows: &[Window]) -> usize {
+    windows.iter().map(|window| window.ends.len()).sum()
 }

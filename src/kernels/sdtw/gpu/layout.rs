@@ -1,19 +1,40 @@
 //! Lays jobs end to end along the lanes of waves.
 
-/// The lanes that a query takes at `rows` rows a lane, if it fits: each lane can leave out one row.
-pub fn lanes_for(length: usize, rows: usize) -> Option<usize> {
-    let lanes = length.div_ceil(rows);
-    (lanes * (rows - 1) <= length).then_some(lanes)
+/// Finds the most rows per lane, up to a preferred number, that a query fits. It fits if leaving
+/// out one row in some lanes makes it fill them exactly; at 2 rows every query does.
+pub struct Fitter<'a> {
+    /// Ascending, from 2.
+    choices: &'a [usize],
+    /// Lengths come in runs, and dividing is slow.
+    latest: (usize, Fit),
 }
 
-/// The largest of `choices` (ascending, from 2) up to `preferred` that a query fits.
-pub fn rows_for(length: usize, preferred: usize, choices: &[usize]) -> usize {
-    let fits = |&&rows: &&usize| rows <= preferred && lanes_for(length, rows).is_some();
-    *choices.iter().rfind(fits).unwrap_or(&choices[0])
+#[derive(Clone, Copy, Default)]
+pub struct Fit {
+    /// Which of the choices.
+    pub choice: usize,
+    pub lanes: usize,
+}
+
+impl<'a> Fitter<'a> {
+    pub fn new(choices: &'a [usize], preferred: usize) -> Self {
+        let allowed = choices.partition_point(|&rows| rows <= preferred).max(1);
+        Self { choices: &choices[..allowed], latest: Default::default() }
+    }
+
+    pub fn fit(&mut self, length: usize) -> Fit {
+        if self.latest.0 != length {
+            let fits = |&rows: &usize| length.div_ceil(rows) * (rows - 1) <= length;
+            let choice = self.choices.iter().rposition(fits).unwrap_or(0);
+            self.latest = (length, Fit { choice, lanes: length.div_ceil(self.choices[choice]) });
+        }
+        self.latest.1
+    }
 }
 
 /// Hands out lanes, job after job.
 pub struct Layout {
+    /// A power of two.
     wave: usize,
     next_lane: usize,
     /// The first of the waves that now wait for one another.
@@ -38,7 +59,7 @@ impl Layout {
     }
 
     pub fn place(&mut self, lanes: usize, columns: usize) -> Place {
-        let free = self.next_lane.next_multiple_of(self.wave) - self.next_lane;
+        let free = self.next_lane.wrapping_neg() & (self.wave - 1);
         let worth_linking = free > self.wave / 8
             && columns >= Self::COLUMNS_TO_LINK
             && self.waves() - self.chain_start < Self::MAX_CHAIN;
@@ -48,10 +69,10 @@ impl Layout {
         }
         let first_lane = self.next_lane;
         self.next_lane += lanes;
-        Place { first_lane, is_linked: first_lane % self.wave + lanes > self.wave }
+        Place { first_lane, is_linked: (first_lane & (self.wave - 1)) + lanes > self.wave }
     }
 
     pub fn waves(&self) -> usize {
-        self.next_lane.div_ceil(self.wave)
+        (self.next_lane + self.wave - 1) >> self.wave.ilog2()
     }
 }

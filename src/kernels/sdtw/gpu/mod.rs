@@ -8,7 +8,7 @@ mod reference;
 use launch::{Device, Job, NONE};
 use reference::DeviceReference;
 
-use super::{Aligner, Cost, End, Plan, Scoring, Sweep, Swept, Task, Traced, Window};
+use super::{Aligner, Cost, End, Plan, Scoring, Sweep, Task, Traced, Window, count_ends, scratch};
 use crate::gpu::{Gpu, Kernel, Target};
 use crate::kernels::normalize::gpu::Normalizer;
 use crate::{Result, Signals};
@@ -24,6 +24,16 @@ enum Pass {
     Trace,
 }
 
+impl Pass {
+    /// The rows per lane that the kernel is compiled for.
+    fn rows(self, target: &Target) -> &'static [usize] {
+        match self {
+            Self::Sweep { .. } => plan::sweep_rows(target),
+            Self::Trace => plan::TRACE_ROWS,
+        }
+    }
+}
+
 fn kernel(pass: Pass, scoring: Scoring, rows: usize) -> Kernel {
     Kernel::new("sdtw.hip", "sdtw")
         .define("ROWS", rows)
@@ -36,13 +46,13 @@ fn kernel(pass: Pass, scoring: Scoring, rows: usize) -> Kernel {
 
 pub(super) fn specialisations(target: &Target) -> Vec<Kernel> {
     let mut kernels = Vec::new();
-    for (pass, choices) in
-        [(Pass::Sweep { block: 0 }, plan::sweep_rows(target)), (Pass::Trace, plan::TRACE_ROWS)]
-    {
+    for pass in [Pass::Sweep { block: 0 }, Pass::Trace] {
         for cost in Cost::ALL {
             for penalty in [0.0, 1.0] {
                 kernels.extend(
-                    choices.iter().map(|&rows| kernel(pass, Scoring { cost, penalty }, rows)),
+                    pass.rows(target)
+                        .iter()
+                        .map(|&rows| kernel(pass, Scoring { cost, penalty }, rows)),
                 );
             }
         }
@@ -53,6 +63,7 @@ pub(super) fn specialisations(target: &Target) -> Vec<Kernel> {
 pub struct GpuAligner {
     device: Device,
     normalizer: Option<Normalizer>,
+    minima: Vec<End>,
 }
 
 impl GpuAligner {
@@ -61,7 +72,7 @@ impl GpuAligner {
     pub fn new(gpu: &Gpu, reference: &[f32], room: Option<usize>) -> Result<Self> {
         let room = room.unwrap_or((gpu.info().memory / 16).min(1 << 31));
         let device = Device::new(gpu, DeviceReference::new(gpu, reference, room)?)?;
-        Ok(Self { device, normalizer: None })
+        Ok(Self { device, normalizer: None, minima: Vec::new() })
     }
 
     /// Copies the queries to the device, for the tasks that follow.
@@ -83,54 +94,38 @@ impl GpuAligner {
         (self.device.gpu.info().memory / 256).min(1 << 26)
     }
 
-    /// Runs `jobs` in as many launches as they need kernels; gives their `changed` flags and
-    /// their `reports` reports.
-    fn run(
-        &mut self,
+    /// The rows per lane for `count` jobs that no plan has foreseen.
+    fn rows_for(
+        &self,
         task: Task,
         pass: Pass,
-        rows: Option<usize>,
-        jobs: Vec<Job>,
-        reports: usize,
-    ) -> Result<(Vec<bool>, Vec<Traced>)> {
-        let device = &mut self.device;
-        let info = device.gpu.info();
-        let choices = match pass {
-            Pass::Sweep { .. } => plan::sweep_rows(&info.target),
-            Pass::Trace => plan::TRACE_ROWS,
-        };
-        let lengths: Vec<usize> = jobs.iter().map(|job| task.rows(job.query)).collect();
-        let preferred = rows.unwrap_or_else(|| {
-            let columns = jobs.iter().map(|job| job.columns.len()).sum::<usize>() / jobs.len();
-            plan::rows_for_launch(info, choices, &lengths, columns)
-        });
-        device.reference.fetch(task.reference, jobs.iter().map(|job| job.columns.clone()))?;
-        device.reports.reserve(reports)?;
-        let mut changed = vec![false; jobs.len()];
-        for (rows, members) in plan::by_rows(lengths.into_iter(), preferred, choices) {
-            device.launch(
-                task,
-                pass,
-                rows,
-                members.iter().map(|&member| &jobs[member as usize]),
-            )?;
-            if matches!(pass, Pass::Sweep { .. }) && jobs.iter().any(|job| job.to != NONE) {
-                for (&member, flag) in members.iter().zip(device.changed()?) {
-                    changed[member as usize] = flag;
-                }
-            }
-        }
-        Ok((changed, device.reports.to_vec(reports)?))
+        count: usize,
+        job: impl Fn(usize) -> (u32, usize),
+    ) -> usize {
+        let info = self.device.gpu.info();
+        let columns = (0..count).map(|index| job(index).1).sum::<usize>() / count;
+        plan::rows_for_launch(
+            info,
+            pass.rows(&info.target),
+            count,
+            |index| task.rows(job(index).0),
+            columns,
+        )
     }
 }
 
 impl Aligner for GpuAligner {
     fn plan(&self, task: Task) -> Vec<Plan> {
-        let lengths: Vec<usize> =
-            (0..task.queries.count() as u32).map(|query| task.rows(query)).collect();
         let max_slab =
             if self.device.reference.is_whole() { usize::MAX } else { self.max_columns() };
-        plan::plan(self.device.gpu.info(), &lengths, task.reference.len(), max_slab)
+        let length = |query| task.rows(query as u32);
+        plan::plan(
+            self.device.gpu.info(),
+            task.queries.count(),
+            length,
+            task.reference.len(),
+            max_slab,
+        )
     }
 
     fn reserve_columns(&mut self, cells: usize) -> Result<()> {
@@ -138,59 +133,86 @@ impl Aligner for GpuAligner {
         self.device.columns.fill(0, cells, 0)
     }
 
-    fn sweep(&mut self, task: Task, plan: &Plan, sweeps: &[Sweep], block: usize) -> Result<Swept> {
-        let blocks = |sweep: &Sweep| sweep.columns.len().div_ceil(block);
-        let mut reports = 0;
+    fn reserve_minima(&mut self, count: usize) -> Result<()> {
+        self.device.minima.reserve(count)
+    }
+
+    fn sweep(&mut self, task: Task, plan: &Plan, sweeps: &[Sweep], block: usize) -> Result<()> {
+        let pass = Pass::Sweep { block };
+        // A few stragglers end sooner when each is spread over more lanes than the plan's.
+        let rows = match sweeps.len() * 4 < plan.queries.len() * plan.pieces {
+            true => self.rows_for(task, pass, sweeps.len(), |index| {
+                (sweeps[index].query, sweeps[index].columns.len())
+            }),
+            false => plan.rows,
+        };
         let job = |sweep: &Sweep| Job {
             query: sweep.query,
             columns: sweep.columns.clone(),
-            out: next_offset(&mut reports, blocks(sweep)),
+            out: sweep.out,
             outside: f32::INFINITY,
             from: sweep.from.unwrap_or(NONE),
             to: sweep.to.unwrap_or(NONE),
         };
-        let jobs = sweeps.iter().map(job).collect();
-        // A few stragglers end sooner when each is spread over more lanes than the plan's.
-        let rows = (sweeps.len() * 4 >= plan.queries.len() * plan.pieces).then_some(plan.rows);
-        let (changed, reports) = self.run(task, Pass::Sweep { block }, rows, jobs, reports)?;
+        self.device.launch(task, pass, rows, sweeps.iter().map(job))?;
         task.meter
-            .add(sweeps.iter().map(|sweep| task.rows(sweep.query) * sweep.columns.len()).sum())?;
-
-        let begins =
-            sweeps.iter().flat_map(|sweep| std::iter::repeat_n(sweep.columns.start, blocks(sweep)));
-        let end = |(report, begin): (Traced, usize)| {
-            End::new(report.cost, begin + report.origin as usize)
-        };
-        Ok(Swept { minima: reports.into_iter().zip(begins).map(end).collect(), changed })
+            .add(sweeps.iter().map(|sweep| task.rows(sweep.query) * sweep.columns.len()).sum())
     }
 
-    fn trace(&mut self, task: Task, mut windows: &[Window]) -> Result<Vec<Traced>> {
-        let mut traced = Vec::new();
+    fn changed(&mut self) -> Result<Vec<bool>> {
+        self.device.changed()
+    }
+
+    fn minima(&mut self, count: usize) -> Result<&[End]> {
+        let minima = scratch(&mut self.minima, count);
+        self.device.minima.read(0, minima)?;
+        Ok(minima)
+    }
+
+    fn trace(
+        &mut self,
+        task: Task,
+        mut windows: &[Window],
+        mut traced: &mut [Traced],
+    ) -> Result<()> {
         while !windows.is_empty() {
-            let (mut columns, mut reports) = (0, 0);
-            let room = self.max_columns();
-            let job = |window: &Window| Job {
+            let count = running_sum(windows, |window| window.columns().len())
+                .take_while(|&(before, _)| before < self.max_columns())
+                .count();
+            let part = windows.split_off(..count).expect("no more than there are");
+            let own =
+                traced.split_off_mut(..count_ends(part)).expect("there is room for every end");
+            let job = |(out, window): (usize, &Window)| Job {
                 query: window.query,
                 columns: window.columns(),
-                out: next_offset(&mut reports, window.ends.len()),
+                out: out as u32,
                 outside: window.outside(),
                 from: (window.ends.start - window.begin) as u32,
                 to: (window.ends.end - window.begin) as u32,
             };
-            let fitting = windows
-                .iter()
-                .take_while(|window| next_offset(&mut columns, window.columns().len()) < room);
-            let jobs: Vec<Job> = fitting.map(job).collect();
-            windows = &windows[jobs.len()..];
-            traced.append(&mut self.run(task, Pass::Trace, None, jobs, reports)?.1);
+            let rows = self.rows_for(task, Pass::Trace, count, |index| {
+                (part[index].query, part[index].columns().len())
+            });
+            self.device.traced.reserve(own.len())?;
+            self.device.launch(
+                task,
+                Pass::Trace,
+                rows,
+                running_sum(part, |window| window.ends.len()).map(job),
+            )?;
+            self.device.traced.read(0, own)?;
             task.meter.add(0)?;
         }
-        Ok(traced)
+        Ok(())
     }
 }
 
-/// Takes `count` places from `used` on, and gives the first.
-fn next_offset(used: &mut usize, count: usize) -> usize {
-    *used += count;
-    *used - count
+/// Each window with the sum of `size` over those before it.
+fn running_sum(
+    windows: &[Window],
+    size: fn(&Window) -> usize,
+) -> impl Iterator<Item = (usize, &Window)> + Clone {
+    windows
+        .iter()
+        .scan(0, move |sum, window| Some((std::mem::replace(sum, *sum + size(window)), window)))
 }

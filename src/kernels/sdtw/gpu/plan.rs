@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::COLUMNS;
-use super::layout::{Layout, rows_for};
+use super::layout::{Fitter, Layout};
 use crate::gpu::{DeviceInfo, Target, Vendor};
 use crate::kernels::sdtw::{Plan, settling_columns};
 
@@ -35,57 +35,68 @@ pub fn sweep_rows(target: &Target) -> &'static [usize] {
 /// Likewise for traces, whose cells take twice the registers.
 pub const TRACE_ROWS: &[usize] = &[2, 5, 8, 16];
 
-/// Plans queries of the given lengths over `columns` columns, at most `max_slab` at a time.
-pub fn plan(device: &DeviceInfo, lengths: &[usize], columns: usize, max_slab: usize) -> Vec<Plan> {
+/// Plans `count` queries over `columns` columns, at most `max_slab` at a time.
+pub fn plan(
+    device: &DeviceInfo,
+    count: usize,
+    length: impl Fn(usize) -> usize,
+    columns: usize,
+    max_slab: usize,
+) -> Vec<Plan> {
     let choices = sweep_rows(&device.target);
     let best_split = |group: &Group| group.best_split(device, columns, max_slab);
-    let preferred = fastest(choices, lengths, |group| best_split(group).time);
-    let groups = by_rows(lengths.iter().copied(), preferred, choices);
+    let preferred = fastest(choices, count, &length, |group| best_split(group).time);
     let plan = |(rows, queries): (usize, Vec<u32>)| {
-        let lengths: Vec<usize> = queries.iter().map(|&query| lengths[query as usize]).collect();
-        let Split { slab, pieces, .. } = best_split(&Group { rows, count: lengths.len(), lengths });
+        let lengths = sample(queries.len(), |member| length(queries[member] as usize));
+        let Split { slab, pieces, .. } = best_split(&Group { rows, count: queries.len(), lengths });
         Plan { queries, slab, pieces, rows }
     };
-    groups.into_iter().map(plan).collect()
+    by_rows((0..count).map(&length), preferred, choices).into_iter().map(plan).collect()
 }
 
-/// The rows per lane with which one launch of queries of these lengths ends soonest.
+/// The rows per lane with which one launch of `count` jobs ends soonest.
 pub fn rows_for_launch(
     device: &DeviceInfo,
     choices: &[usize],
-    lengths: &[usize],
+    count: usize,
+    length: impl Fn(usize) -> usize,
     columns: usize,
 ) -> usize {
-    fastest(choices, lengths, |group| {
+    fastest(choices, count, length, |group| {
         let waves = group.footprint(device, columns).waves * group.count as f64;
         group.launch_time(device, waves, columns)
     })
 }
 
 /// The indices of `lengths` for each number of rows per lane.
-pub fn by_rows(
+fn by_rows(
     lengths: impl Iterator<Item = usize>,
     preferred: usize,
     choices: &[usize],
 ) -> BTreeMap<usize, Vec<u32>> {
-    let mut groups = BTreeMap::<usize, Vec<u32>>::new();
-    let mut latest = (0, 0);
+    let (mut groups, mut fitter) =
+        (BTreeMap::<usize, Vec<u32>>::new(), Fitter::new(choices, preferred));
     for (length, index) in lengths.zip(0..) {
-        if latest.0 != length {
-            latest = (length, rows_for(length, preferred, choices));
-        }
-        groups.entry(latest.1).or_default().push(index);
+        groups.entry(choices[fitter.fit(length).choice]).or_default().push(index);
     }
     groups
 }
 
-fn fastest(choices: &[usize], lengths: &[usize], time: impl Fn(&Group) -> f64) -> usize {
-    let sample: Vec<usize> =
-        lengths.iter().copied().step_by(lengths.len().div_ceil(SAMPLE)).collect();
+fn sample(count: usize, length: impl Fn(usize) -> usize) -> Vec<usize> {
+    (0..count).step_by(count.div_ceil(SAMPLE)).map(length).collect()
+}
+
+fn fastest(
+    choices: &[usize],
+    count: usize,
+    length: impl Fn(usize) -> usize,
+    time: impl Fn(&Group) -> f64,
+) -> usize {
+    let sample = sample(count, length);
     let total_time = |preferred: usize| -> f64 {
         let group = |(rows, members): (usize, Vec<u32>)| Group {
             rows,
-            count: (members.len() * lengths.len()).div_ceil(sample.len()),
+            count: (members.len() * count).div_ceil(sample.len()),
             lengths: members.iter().map(|&member| sample[member as usize]).collect(),
         };
         by_rows(sample.iter().copied(), preferred, choices)
@@ -101,7 +112,7 @@ fn fastest(choices: &[usize], lengths: &[usize], time: impl Fn(&Group) -> f64) -
 struct Group {
     rows: usize,
     count: usize,
-    /// Of all of them, or of a sample.
+    /// Of a sample of them.
     lengths: Vec<usize>,
 }
 
@@ -124,8 +135,7 @@ impl Group {
 
     fn footprint(&self, device: &DeviceInfo, columns: usize) -> Footprint {
         let mut layout = Layout::new(device.target.wave);
-        let sample =
-            self.lengths.iter().step_by(self.lengths.len().div_ceil(SAMPLE)).cycle().take(SAMPLE);
+        let sample = self.lengths.iter().cycle().take(SAMPLE);
         let linked = sample
             .filter(|length| layout.place(length.div_ceil(self.rows), columns).is_linked)
             .count();
@@ -194,7 +204,7 @@ mod tests {
 
     /// The share of the lanes' time that goes to cells of the result, if waves are dealt evenly.
     fn useful_share(device: &DeviceInfo, count: usize, length: usize, columns: usize) -> f64 {
-        let plans = plan(device, &vec![length; count], columns, usize::MAX);
+        let plans = plan(device, count, |_| length, columns, usize::MAX);
         let [Plan { rows, pieces, slab, .. }] = plans[..] else { panic!("{plans:?}") };
         let mut layout = Layout::new(device.target.wave);
         for _ in 0..count * pieces {

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use bundle::Bundle;
 pub use wavefront::{Before, Rectangle};
 
-use super::{Aligner, End, Plan, Sweep, Swept, Task, Traced, Window, settling_columns};
+use super::{Aligner, End, Plan, Sweep, Task, Traced, Window, scratch, settling_columns, shares};
 use crate::{Engine, Result};
 
 /// Less work than this is done before another thread could wake.
@@ -25,11 +25,19 @@ pub struct CpuAligner {
     engine: Engine,
     level: Level,
     columns: Vec<f32>,
+    minima: Vec<End>,
+    changed: Vec<bool>,
 }
 
 impl CpuAligner {
     pub fn new(engine: &Engine, level: Level) -> Self {
-        Self { engine: engine.host(), level, columns: Vec::new() }
+        Self {
+            engine: engine.host(),
+            level,
+            columns: Vec::new(),
+            minima: Vec::new(),
+            changed: Vec::new(),
+        }
     }
 
     pub fn level(&self) -> Level {
@@ -117,7 +125,12 @@ impl Aligner for CpuAligner {
         Ok(())
     }
 
-    fn sweep(&mut self, task: Task, _: &Plan, sweeps: &[Sweep], block: usize) -> Result<Swept> {
+    fn reserve_minima(&mut self, count: usize) -> Result<()> {
+        scratch(&mut self.minima, count);
+        Ok(())
+    }
+
+    fn sweep(&mut self, task: Task, _: &Plan, sweeps: &[Sweep], block: usize) -> Result<()> {
         let cells = sweeps.iter().map(|sweep| task.rows(sweep.query) * sweep.columns.len()).sum();
         let (bundles, singles) = sweeps.split_at(self.bundled(task, sweeps));
         let units = bundles.chunks(bundle::SIZE).chain(singles.chunks(1));
@@ -130,30 +143,39 @@ impl Aligner for CpuAligner {
             Ok(bundle.sweep(self.level)?.into_iter().map(|minima| (minima, Vec::new())).collect())
         })?;
 
-        let mut swept = Swept::default();
+        self.changed.clear();
         for (sweep, (minima, last_column)) in sweeps.iter().zip(results.into_iter().flatten()) {
-            let in_reference = |end: &End| End::new(end.cost(), sweep.columns.start + end.column());
-            swept.minima.extend(minima.iter().map(in_reference));
+            for (slot, end) in self.minima[sweep.out as usize..].iter_mut().zip(minima) {
+                *slot = End::new(end.cost(), sweep.columns.start + end.column());
+            }
             let stored = &mut self.columns[sweep.to.unwrap_or(0) as usize..][..last_column.len()];
-            swept.changed.push(*stored != *last_column);
+            self.changed.push(*stored != *last_column);
             stored.copy_from_slice(&last_column);
         }
-        Ok(swept)
+        Ok(())
     }
 
-    fn trace(&mut self, task: Task, windows: &[Window]) -> Result<Vec<Traced>> {
+    fn changed(&mut self) -> Result<Vec<bool>> {
+        Ok(std::mem::take(&mut self.changed))
+    }
+
+    fn minima(&mut self, count: usize) -> Result<&[End]> {
+        Ok(&self.minima[..count])
+    }
+
+    fn trace(&mut self, task: Task, windows: &[Window], traced: &mut [Traced]) -> Result<()> {
         let cells = windows.iter().map(|window| task.rows(window.query) * window.columns().len());
-        let traced = self.map(windows.iter().collect(), cells.sum(), |window| {
+        self.map(shares(traced, windows.chunks(1)).collect(), cells.sum(), |(windows, traced)| {
+            let window = &windows[0];
             let area =
                 rectangle(task, window.query, window.columns(), Before::All(window.outside()));
-            let ends = window.ends.start - window.begin..window.ends.end - window.begin;
-            let mut traced = area.trace(self.level, ends)?;
-            for end in &mut traced {
+            area.trace(self.level, traced)?;
+            for end in traced {
                 end.origin = (end.origin + 1).saturating_sub(area.query.len() as u32);
             }
-            Ok(traced)
+            Ok(())
         })?;
-        Ok(traced.concat())
+        Ok(())
     }
 }
 

@@ -48,13 +48,11 @@ impl Rectangle<'_> {
         Ok(wanted.minima)
     }
 
-    /// The cells of the last row in `ends`. An origin below the query's length is the row in
+    /// Fills `traced` with the end of the last row. An origin below the query's length is the row in
     /// which the path leaves the column before; the rest count the columns in which paths begin.
-    pub fn trace(self, level: Level, ends: Range<usize>) -> Result<Vec<Traced>> {
-        let mut wanted =
-            Wanted { traced: bytemuck::zeroed_vec(ends.len()), ends, ..Wanted::default() };
-        (self, &mut wanted).dispatch::<true>(level, self.scoring)?;
-        Ok(wanted.traced)
+    pub fn trace(self, level: Level, traced: &mut [Traced]) -> Result<()> {
+        let mut wanted = Wanted { traced, ..Wanted::default() };
+        (self, &mut wanted).dispatch::<true>(level, self.scoring)
     }
 }
 
@@ -63,8 +61,7 @@ struct Wanted<'a> {
     block: usize,
     minima: Vec<End>,
     last_column: &'a mut [f32],
-    ends: Range<usize>,
-    traced: Vec<Traced>,
+    traced: &'a mut [Traced],
 }
 
 impl Vectorized for (Rectangle<'_>, &mut Wanted<'_>) {
@@ -214,6 +211,7 @@ impl<'a, S: Simd, const V: usize, const C: usize> Wavefront<'a, S, V, C> {
         let penalty = S::f32s::splat(self.simd, self.area.scoring.penalty);
         let (mut front, (mut best, mut best_column), mut block_end) =
             (self.front, self.best, self.block_end);
+        let first_end = self.area.reference.len() - wanted.traced.len();
         for tick in ticks {
             if tick < Self::STRIPS {
                 self.load::<R>(tick);
@@ -228,11 +226,9 @@ impl<'a, S: Simd, const V: usize, const C: usize> Wavefront<'a, S, V, C> {
             let Some(step) = (tick + 1).checked_sub(Self::STRIPS) else { continue };
             let (column, row) = (step * C, &front.cells[V - 1]);
             if R::TRACE {
-                if column + C > wanted.ends.start {
+                if column + C > first_end {
                     for (cells, column) in row.iter().zip(column..) {
-                        if let Some(end) =
-                            wanted.traced.get_mut(column.wrapping_sub(wanted.ends.start))
-                        {
+                        if let Some(end) = wanted.traced.get_mut(column.wrapping_sub(first_end)) {
                             *end = Traced { cost: cells.cost[0], origin: cells.origin[0] };
                         }
                     }
