@@ -27,19 +27,24 @@ struct PieceSums {
   Sums sums;
 };
 
-INLINE int index_of(int slot) { return threadIdx.x / LANES * TILE + slot * LANES + threadIdx.x % LANES; }
+// The first of this thread's samples in a piece; the others follow LANES apart.
+INLINE int first_sample() { return threadIdx.x / LANES * TILE + threadIdx.x % LANES; }
 
 // Padding with the origin adds exact zeros to the sums.
 INLINE void load(float (&x)[SLOTS], const float* piece, int length, float origin) {
+  const float* own = piece + first_sample();
+  int left = length - first_sample();
 #pragma unroll
-  for (int slot = 0; slot < SLOTS; slot++) x[slot] = index_of(slot) < length ? piece[index_of(slot)] : origin;
+  for (int slot = 0; slot < SLOTS; slot++) x[slot] = slot * LANES < left ? own[slot * LANES] : origin;
 }
 
 INLINE void store(float* piece, int length, const float (&x)[SLOTS], Scale scale) {
+  float* own = piece + first_sample();
+  int left = length - first_sample();
 #pragma unroll
   for (int slot = 0; slot < SLOTS; slot++) {
     float normalized = (float)(((double)x[slot] - scale.origin - scale.mean) * scale.gain);
-    if (index_of(slot) < length) piece[index_of(slot)] = normalized;
+    if (slot * LANES < left) own[slot * LANES] = normalized;
   }
 }
 
@@ -78,16 +83,19 @@ INLINE Scale scale_of(double origin, Sums sums, int length) {
   return {origin, mean, sigma, 1 / sigma};
 }
 
-// Each block takes a whole signal. Without `pieces`, the signals all have `common_length`.
-KERNEL(MAX_THREADS) normalize_whole(float* samples, const Piece* pieces, u32 common_length, Scale* scales) {
-  Piece piece = {(u64)blockIdx.x * common_length, 0, common_length, blockIdx.x};
-  if (pieces) piece = pieces[blockIdx.x];
-  float* signal = samples + piece.start;
+// Each block takes a whole signal, unless that is longer than `longest`. Without `bounds`, every
+// signal is that long.
+KERNEL(MAX_THREADS) normalize_whole(float* samples, const u64* bounds, u32 longest, u64 first, Scale* scales) {
+  u64 index = first + blockIdx.x;
+  u64 start = bounds ? bounds[index] : index * longest;
+  u64 length = bounds ? bounds[index + 1] - start : longest;
+  if (length > longest) return;
+  float* signal = samples + start;
   float origin = signal[0], x[SLOTS];
-  load(x, signal, piece.length, origin);
-  Scale scale = scale_of(origin, block_sums(x, origin), piece.length);
-  store(signal, piece.length, x, scale);
-  if (threadIdx.x == 0) scales[piece.signal] = scale;
+  load(x, signal, length, origin);
+  Scale scale = scale_of(origin, block_sums(x, origin), length);
+  store(signal, length, x, scale);
+  if (threadIdx.x == 0) scales[index] = scale;
 }
 
 KERNEL(MAX_THREADS) normalize_sum(const float* samples, const Piece* pieces, PieceSums* results) {

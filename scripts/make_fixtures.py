@@ -103,7 +103,7 @@ def dtw_fixtures() -> Iterator[Fixture]:
 
 
 def normalizer_fixtures() -> Iterator[Fixture]:
-    # A tile is 512 samples, and a block holds up to 16,384.
+    # A tile is 1,024 samples, and a block holds up to 16,384.
     tables: list[tuple[Table, int]] = [
         ([[2, 4, 4, 4, 5, 5, 7, 9], [0.1] * 8], 9),
         ([[7]], 9),

@@ -50,7 +50,7 @@ fn mixed_lengths_match_scalar(engine: &Engine) {
 }
 
 fn lengths_at_every_seam_match_scalar(engine: &Engine) {
-    for seam in [2, 32, 512, 1536, 4096, 16_384, 20_480] {
+    for seam in [2, 32, 1024, 3072, 4096, 16_384, 49_152] {
         for length in seam - 1..=seam + 1 {
             assert_matches_scalar(engine, &noise(&[length; 3], 1).slice(1..3).unwrap());
         }

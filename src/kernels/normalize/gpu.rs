@@ -5,13 +5,12 @@ use bytemuck::{Pod, Zeroable};
 use super::Moments;
 use super::scalar::{LANES, Scale, Sums, TILE, middle};
 use crate::gpu::{Buffer, Gpu, Kernel, Launch};
-use crate::{Error, Result, Signals};
+use crate::{Result, Signals};
 
-const MAX_THREADS: usize = 1024;
-/// The longest signal that one block holds.
-const MAX_WHOLE: usize = MAX_THREADS / LANES * TILE;
-/// Longer signals are cut into pieces this long: a power of two, so each is a branch of the tree.
-const PIECE: usize = 8 * TILE;
+const MAX_THREADS: usize = 512;
+/// The most samples that a block holds. Longer signals are cut into pieces this long: a power of
+/// two, so that each is a branch of the tree of sums.
+const PIECE: usize = MAX_THREADS / LANES * TILE;
 /// AMD counts the threads of a launch in 32 bits.
 const MAX_BLOCKS: usize = 1 << 21;
 
@@ -27,14 +26,14 @@ pub(super) fn kernels() -> Vec<Kernel> {
     [WHOLE, SUM, APPLY].map(kernel).into()
 }
 
-/// The work of one block.
+/// One block's part of a long signal.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Piece {
     start: u64,
     signal_start: u64,
     length: u32,
-    /// An index into the scales that the kernel is given.
+    /// Which of the long signals.
     signal: u32,
 }
 
@@ -48,6 +47,9 @@ struct PieceSums {
 /// Normalizes signals that are on a GPU already, and keeps its scratch memory between runs.
 pub struct Normalizer {
     gpu: Gpu,
+    /// Empty if the signals of the last run all had one length.
+    host_bounds: Vec<u64>,
+    bounds: Buffer<u64>,
     pieces: Buffer<Piece>,
     piece_sums: Buffer<PieceSums>,
     /// Of every signal, but written only for those that fit a block.
@@ -63,6 +65,8 @@ impl Normalizer {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         Ok(Self {
             gpu: gpu.clone(),
+            host_bounds: Vec::new(),
+            bounds: gpu.allocate(0)?,
             pieces: gpu.allocate(0)?,
             piece_sums: gpu.allocate(0)?,
             scales: gpu.allocate(0)?,
@@ -77,33 +81,25 @@ impl Normalizer {
     /// Only the lengths of `layout` are used. The device may still be at work on return.
     pub fn run(&mut self, samples: &mut Buffer<f32>, layout: &Signals) -> Result<()> {
         assert!(layout.samples().len() <= samples.capacity(), "the buffer holds every signal");
-        if u32::try_from(layout.count()).is_err() {
-            return Err(Error::Input(format!("{} signals are too many", layout.count())));
-        }
         self.scales.reserve(layout.count())?;
         self.signal_count = layout.count();
         self.long_signals.clear();
-        let length = layout.range(0).len();
-        if length <= MAX_WHOLE && layout.bounds().eq((0..=layout.count()).map(|i| i * length)) {
-            return self.run_equal(samples, length);
+        self.host_bounds.clear();
+        // The device idles while the host plans, so signals of one length get no table.
+        if let Some(length) = common_length(layout).filter(|&length| length <= PIECE) {
+            return self.run_short(samples, length);
         }
-        // Signals of like length share a launch, so that no block is much larger than its signal.
-        let mut classes = vec![Vec::new(); (MAX_WHOLE / TILE).ilog2() as usize + 1];
-        for signal in 0..layout.count() {
-            let range = layout.range(signal);
-            let (start, length) = (range.start as u64, range.len() as u32);
-            match classes.get_mut(range.len().div_ceil(TILE).next_power_of_two().ilog2() as usize) {
-                Some(class) => {
-                    class.push(Piece { start, signal_start: start, length, signal: signal as u32 });
-                }
-                None => self.long_signals.push(signal),
+        self.host_bounds.extend(layout.bounds().map(|bound| bound as u64));
+        let mut longest_short = 0;
+        for (signal, bounds) in self.host_bounds.windows(2).enumerate() {
+            match (bounds[1] - bounds[0]) as usize {
+                length @ ..=PIECE => longest_short = longest_short.max(length),
+                _ => self.long_signals.push(signal),
             }
         }
-        for pieces in classes.iter().flat_map(|class| class.chunks(MAX_BLOCKS)) {
-            let shape = self.send(pieces)?;
-            let whole = self.gpu.function(&kernel(WHOLE))?;
-            // SAFETY: the pieces lie inside `samples`, and there is a scale for each signal.
-            unsafe { whole.launch(shape, &[samples, &self.pieces, &0u32, &self.scales]) }?;
+        if longest_short > 0 {
+            self.bounds.assign(&self.host_bounds)?;
+            self.run_short(samples, longest_short)?;
         }
         self.run_long(samples, layout)
     }
@@ -118,14 +114,14 @@ impl Normalizer {
         Ok(scales.into_iter().map(Scale::moments).collect())
     }
 
-    /// Signals of one length need no table of pieces.
-    fn run_equal(&mut self, samples: &mut Buffer<f32>, length: usize) -> Result<()> {
+    /// Normalizes the signals of up to `longest` samples. Without bounds, all are that long.
+    fn run_short(&mut self, samples: &mut Buffer<f32>, longest: usize) -> Result<()> {
         let whole = self.gpu.function(&kernel(WHOLE))?;
-        for first in (0..self.signal_count).step_by(MAX_BLOCKS) {
-            let shape = self.shape((self.signal_count - first).min(MAX_BLOCKS), length);
-            let (samples, scales) = (samples.address(first * length), self.scales.address(first));
-            // SAFETY: both buffers hold the signals from `first` on.
-            unsafe { whole.launch(shape, &[&samples, &0u64, &(length as u32), &scales]) }?;
+        let bounds = if self.host_bounds.is_empty() { 0 } else { self.bounds.address(0) };
+        for (first, shape) in self.launches(self.signal_count, longest) {
+            let (first, longest) = (first as u64, longest as u32);
+            // SAFETY: the signals lie inside `samples`, and there is a scale for each.
+            unsafe { whole.launch(shape, &[samples, &bounds, &longest, &first, &self.scales]) }?;
         }
         Ok(())
     }
@@ -147,10 +143,7 @@ impl Normalizer {
         }
         self.pieces.assign(&pieces)?;
         self.piece_sums.reserve(pieces.len())?;
-        let launches: Vec<(usize, Launch)> = (0..pieces.len())
-            .step_by(MAX_BLOCKS)
-            .map(|first| (first, self.shape((pieces.len() - first).min(MAX_BLOCKS), PIECE)))
-            .collect();
+        let launches = self.launches(pieces.len(), PIECE);
 
         let sum = self.gpu.function(&kernel(SUM))?;
         for &(first, shape) in &launches {
@@ -176,17 +169,22 @@ impl Normalizer {
         Ok(())
     }
 
-    /// Uploads `pieces`, and gives the launch that covers them.
-    fn send(&mut self, pieces: &[Piece]) -> Result<Launch> {
-        self.pieces.assign(pieces)?;
-        let longest = pieces.iter().map(|piece| piece.length).max().unwrap_or(1);
-        Ok(self.shape(pieces.len(), longest as usize))
+    /// The first block and the shape of each launch, for blocks of up to `longest` samples.
+    fn launches(&self, blocks: usize, longest: usize) -> Vec<(usize, Launch)> {
+        let wave = self.gpu.info().target.wave;
+        let threads = (longest.div_ceil(TILE) * LANES).next_multiple_of(wave);
+        let launch = |first| (first, Launch::line(MAX_BLOCKS.min(blocks - first), threads));
+        (0..blocks).step_by(MAX_BLOCKS).map(launch).collect()
     }
+}
 
-    fn shape(&self, blocks: usize, longest: usize) -> Launch {
-        let threads = longest.div_ceil(TILE) * LANES;
-        Launch::line(blocks, threads.next_multiple_of(self.gpu.info().target.wave))
-    }
+fn common_length(layout: &Signals) -> Option<usize> {
+    let length = layout.range(0).len();
+    // The device waits for this scan. With no early exit, it is vectorized.
+    let (_, stray_bits) = layout.bounds().fold((0usize, 0), |(expected, stray_bits), bound| {
+        (expected.wrapping_add(length), stray_bits | (bound ^ expected))
+    });
+    (stray_bits == 0).then_some(length)
 }
 
 fn add_in_pairs(pieces: &[PieceSums]) -> Sums {

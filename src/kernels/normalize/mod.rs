@@ -79,7 +79,7 @@ fn through_gpu(
 fn check(engine: &Engine, seed: u64) -> Result<Verdict> {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let equal = vec![rng.random_range(1..3000); 5];
-    let limits = [2, 32, 512, 1024, 2048, 16_384, 40_000];
+    let limits = [2, 32, 1024, 2048, 4096, 16_384, 70_000];
     let mixed = limits.map(|limit| rng.random_range(limit / 2..=limit)).to_vec();
     for lengths in [equal, mixed] {
         let rows = lengths.iter().map(|&length| {

@@ -7,7 +7,7 @@
 //! The order of the sums is fixed, and wide enough for vectors, waves and threads alike:
 //!
 //! ```text
-//! tile    512 samples; lane l of 32 adds samples l, l + 32, l + 64, ... in turn
+//! tile    1,024 samples; lane l of 32 adds samples l, l + 32, l + 64, ... in turn
 //! lanes   lane l adds lane l + 16, then l + 8, 4, 2 and 1
 //! tiles   neighbours are added in pairs, then those pairs in pairs, up to the whole signal
 //! ```
@@ -19,7 +19,7 @@ use bytemuck::{Pod, Zeroable};
 use super::Moments;
 
 pub(super) const LANES: usize = 32;
-pub(super) const TILE: usize = 512;
+pub(super) const TILE: usize = 1024;
 
 /// The sums of `d` and `d²` over a run of samples. hip/normalize.hip has the same layout.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
