@@ -30,9 +30,6 @@ choose_device() {
   if [ -n "${SLURM_JOB_GPUS:-${SLURM_STEP_GPUS:-}}" ] || [[ $job =~ (TRES|TresPer[A-Za-z]+)=[^[:space:]]*gpu ]]; then
     [ "${SDTW_BACKEND:-}" != cpu ] || die "this job was given a GPU, but SDTW_BACKEND is cpu"
     device_flags=(--device 0)
-    # Slurm may set both vendors' variables. HIP would apply NVIDIA's to the devices that AMD's has
-    # already renumbered, and find none.
-    if [ -n "${ROCR_VISIBLE_DEVICES:-}" ]; then export HIP_VISIBLE_DEVICES=0; fi
   elif [[ $node =~ Gres=[^[:space:]]*gpu ]]; then
     case ${SDTW_BACKEND:-auto} in
       auto | cpu) export SDTW_BACKEND=cpu ;;
