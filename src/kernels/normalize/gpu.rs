@@ -86,7 +86,7 @@ impl Normalizer {
         self.long_signals.clear();
         self.host_bounds.clear();
         // The device idles while the host plans, so signals of one length get no table.
-        if let Some(length) = common_length(layout).filter(|&length| length <= PIECE) {
+        if let Some(length) = layout.common_length().filter(|&length| length <= PIECE) {
             return self.run_short(samples, length);
         }
         self.host_bounds.extend(layout.bounds().map(|bound| bound as u64));
@@ -176,15 +176,6 @@ impl Normalizer {
         let launch = |first| (first, Launch::line(MAX_BLOCKS.min(blocks - first), threads));
         (0..blocks).step_by(MAX_BLOCKS).map(launch).collect()
     }
-}
-
-fn common_length(layout: &Signals) -> Option<usize> {
-    let length = layout.range(0).len();
-    // The device waits for this scan. With no early exit, it is vectorized.
-    let (_, stray_bits) = layout.bounds().fold((0usize, 0), |(expected, stray_bits), bound| {
-        (expected.wrapping_add(length), stray_bits | (bound ^ expected))
-    });
-    (stray_bits == 0).then_some(length)
 }
 
 fn add_in_pairs(pieces: &[PieceSums]) -> Sums {
