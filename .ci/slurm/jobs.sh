@@ -15,7 +15,7 @@ scripts="$scratch/the checkout/scripts"
 cd "$scratch"
 
 # Jobs inherit the environment, and with it a stand-in for ROCm.
-with_gpu() { "$root/scripts/with-stand-in" 64 "$@"; }
+with_gpu() { SDTW_STAND_IN_DEVICES=2 "$root/scripts/with-stand-in" 64 "$@"; }
 
 fail() { echo "FAILED: $*" && exit 1; }
 queue_is_empty() { [ -z "$(squeue --noheader)" ]; }
@@ -30,7 +30,7 @@ expect() {
 }
 
 batch_scripts_pass_and_fail() {
-  local dtw normalizer kernels throughput wrong unusable denied given
+  local dtw kernels throughput wrong unusable denied given
   cp -r "$root/testdata/dtw" 'wrong fixtures'
   sed -i '2s/^25 /26 /' 'wrong fixtures/0/output_dtw.raw'
   "$binary" prepare --queries 4 --query-length 100 --reference-length 2000
@@ -41,7 +41,6 @@ batch_scripts_pass_and_fail() {
   denied=$(SDTW_BACKEND=cpu sbatch --parsable --gres=gpu:1 "$scripts/run_tests_devel_dtw")
   # These can reach a GPU, but only those that were given one may use it.
   kernels=$(with_gpu sbatch --parsable "$scripts/run_tests_devel_kernels")
-  normalizer=$(with_gpu sbatch --parsable --gres=gpu:1 "$scripts/run_tests_devel_normalizer")
   given=$(with_gpu sbatch --parsable --gpus=1 "$scripts/run_tests_devel_dtw")
   throughput=$(with_gpu sbatch --parsable --gres=gpu:1 "$scripts/run_analyse_throughput")
   eventually queue_is_empty
@@ -51,9 +50,23 @@ batch_scripts_pass_and_fail() {
   expect "$unusable" FAILED 'GPU 0 cannot be used'
   expect "$denied" FAILED 'given a GPU'
   expect "$kernels" COMPLETED '^back end: cpu' '^Passed sdtw!$' '^([0-9]+)/\1 tests passed'
-  expect "$normalizer" COMPLETED '^back end: hip' '^6/6 tests passed$'
   expect "$given" COMPLETED '^back end: hip' '^10/10 tests passed$'
   expect "$throughput" COMPLETED '^back end: hip' '^ *12\b'
+}
+
+has_left_the_queue() { [ -z "$(squeue --noheader --jobs="$1")" ]; }
+
+a_job_uses_the_gpu_that_it_was_given() {
+  local other job lost
+  other=$(sbatch --parsable --gres=gpu:1 --wrap="echo holds \$SLURM_JOB_GPUS; sleep infinity")
+  eventually grep -qs 'holds 0' "slurm-$other.out"
+  job=$(with_gpu sbatch --parsable --gres=gpu:1 "$scripts/run_tests_devel_normalizer")
+  # Here GPU 1 has dropped out, and the only one that answers is the other job's.
+  lost=$(with_gpu env SDTW_STAND_IN_DEVICES=1 sbatch --parsable --gres=gpu:1 "$scripts/run_tests_devel_normalizer")
+  eventually has_left_the_queue "$job,$lost"
+  scancel "$other"
+  expect "$job" COMPLETED '^back end: hip' '^6/6 tests passed$'
+  expect "$lost" FAILED 'cannot be used'
 }
 
 # Runs run_sharded where GPUs work, and sets what it reports: counts, array_job, merge_job and parts.
@@ -139,11 +152,9 @@ a_cancelled_shard_alone_runs_again() {
   merge_has_written whole.tsv
 }
 
-all_shards_are_done() { [ -z "$(squeue --noheader --jobs="$array_job")" ]; }
-
 stale_and_failed_shards_are_errors() {
   sharded --cpu -n 2 -o "$result" --merge=--hold "${search[@]}"
-  eventually all_shards_are_done
+  eventually has_left_the_queue "$array_job"
   # The same size and modification time, with a bad value in the last query.
   sed '$s/^./x/' "$queries" >changed
   touch -r "$queries" changed
@@ -194,9 +205,18 @@ wrong_usage_submits_nothing() {
   queue_is_empty
 }
 
-for step in batch_scripts_pass_and_fail prepare_search a_cancelled_shard_alone_runs_again \
-  stale_and_failed_shards_are_errors more_shards_than_queries_merge_as_json \
-  waiting_for_a_cancelled_merge_fails   map_shards_a_folder_that_also_gets_the_result wrong_usage_submits_nothing; do
+steps=(
+  batch_scripts_pass_and_fail
+  a_job_uses_the_gpu_that_it_was_given
+  prepare_search
+  a_cancelled_shard_alone_runs_again
+  stale_and_failed_shards_are_errors
+  more_shards_than_queries_merge_as_json
+  waiting_for_a_cancelled_merge_fails
+  map_shards_a_folder_that_also_gets_the_result
+  wrong_usage_submits_nothing
+)
+for step in "${steps[@]}"; do
   echo "--- $step"
   "$step"
 done
