@@ -55,6 +55,11 @@ impl Genome {
             let record = record.map_err(|cause| bad(cause.to_string()))?;
             let line = record.start_line_number() + blank_lines;
             let header = String::from_utf8_lossy(record.id());
+            if header.trim_end().contains('\r') {
+                return Err(bad(format!(
+                    "line {line} ends in CR alone; save the file with LF or CRLF"
+                )));
+            }
             let name = header.split_whitespace().next();
             let name = name.ok_or_else(|| bad(format!("line {line}: the contig has no name")))?;
             total += genome

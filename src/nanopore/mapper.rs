@@ -11,7 +11,7 @@ use super::query::Query;
 use super::reads::{BatchLimits, StoredRead};
 use super::reference::MOST_COST;
 use super::{Call, MapOptions, Read, ReadFiles, Reference};
-use crate::{Cost, Engine, Match, Progress, Result, SearchOptions, Searcher, Signals};
+use crate::{Cost, Engine, Error, Match, Progress, Result, SearchOptions, Searcher, Signals};
 
 /// For a step that repeats an event or a level, in standard deviations of the signal.
 const PENALTY: f32 = 0.15;
@@ -40,7 +40,7 @@ impl<'a> Mapper<'a> {
 
     /// One call for each of `reads`, in order.
     pub fn map(&self, reads: Vec<Read>) -> Result<Vec<Call<'_>>> {
-        self.decide(reads, Ok)
+        self.decide(reads, |read| read.validate().map(|()| read).map_err(Error::Input))
     }
 
     /// Maps every read of `files`, and hands the calls to `emit` in order, a batch at a time.

@@ -71,10 +71,12 @@ impl Model {
 /// Enters one row in `levels`, where NaN marks a k-mer not yet seen.
 fn add_row(levels: &mut Vec<f32>, row: &str) -> Result<(), String> {
     // A comma separates only where nothing else does, so that a decimal comma is refused.
-    let separators: &[char] = if row.contains(['\t', ';']) { &['\t', ';'] } else { &[' ', ','] };
-    let mut fields = row.split(separators).map(|field| field.trim_matches([' ', '"']));
-    let mut next = || fields.find(|field| !field.is_empty()).unwrap_or("");
-    let (kmer, level) = (next(), next());
+    let fields: Vec<&str> = match ['\t', ';', ','].into_iter().find(|&mark| row.contains(mark)) {
+        Some(separator) => row.splitn(3, separator).collect(),
+        None => row.split_whitespace().take(2).collect(),
+    };
+    let field = |index| fields.get(index).map_or("", |field: &&str| field.trim_matches([' ', '"']));
+    let (kmer, level) = (field(0), field(1));
     let codes = kmer.bytes().map(genome::base_code);
     let index = codes.take(MAX_K).try_fold(0, |index, code| Some(index << 2 | usize::from(code?)));
     let level = level.parse::<f32>().ok().filter(|level| level.is_finite()).ok_or(level);

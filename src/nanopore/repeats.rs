@@ -3,6 +3,8 @@
 //! A microsatellite in a foreign read would match one in the reference far better than the null
 //! model allows for. Arbitrary bases in its place match as chance does, and keep the coordinates.
 
+use rayon::prelude::*;
+
 const LONGEST_PERIOD: usize = 16;
 /// A repeat is hidden once this many more bases than its first unit have followed it.
 const THRESHOLD: u8 = 12;
@@ -14,6 +16,10 @@ const MOST_SCORE: u8 = THRESHOLD + 2 * MISMATCH;
 ///
 /// Homopolymers stay: they are one level, in reads too.
 pub fn scramble(bases: &mut [u8]) {
+    bases.par_chunks_mut(1 << 18).for_each(scramble_piece);
+}
+
+fn scramble_piece(bases: &mut [u8]) {
     let original = bases.to_vec();
     // One running score for each period, the longest first.
     let mut scores = [0u8; LONGEST_PERIOD];
@@ -21,11 +27,15 @@ pub fn scramble(bases: &mut [u8]) {
     for (earlier, base) in
         original.windows(LONGEST_PERIOD).zip(bases.iter_mut().skip(LONGEST_PERIOD))
     {
-        for (score, earlier) in scores.iter_mut().zip(earlier) {
-            let gain = if earlier == base { MISMATCH + 1 } else { 0 };
-            *score = (*score + gain).saturating_sub(MISMATCH).min(MOST_SCORE);
+        // Arrays of a fixed size and no branch, so that all periods share one vector.
+        let earlier: [u8; LONGEST_PERIOD] = earlier.try_into().expect("windows are this long");
+        let gains =
+            earlier.map(|earlier| u8::from(earlier == *base).wrapping_neg() & (MISMATCH + 1));
+        for (score, gain) in scores.iter_mut().zip(gains) {
+            *score = score.saturating_add(gain).saturating_sub(MISMATCH).min(MOST_SCORE);
         }
-        let is_repeat = scores.iter().fold(false, |any, &score| any | (score >= THRESHOLD));
+        let is_repeat =
+            scores.map(|score| score.saturating_sub(THRESHOLD - 1)) != [0; LONGEST_PERIOD];
         if !is_repeat {
             state = 0;
         } else if scores[LONGEST_PERIOD - 1] < THRESHOLD / 2 {

@@ -138,7 +138,7 @@ fn noise(random: &mut ChaCha8Rng) -> f32 {
     (sum as f32 - 510.0) / 147.8
 }
 
-/// Writes `reads` to a `.blow5` file (zstd and svb-zd) or a `.slow5` file whose header names `pore`.
+/// Writes `reads` to a `.blow5` file, with zstd and svb-zd, whose header names `pore`.
 pub fn write_reads(path: &Path, pore: Pore, reads: impl IntoIterator<Item = Read>) -> Result<()> {
     let kit = match pore {
         Pore::R9 => "sqk-lsk109",
@@ -167,8 +167,13 @@ pub fn write_reads(path: &Path, pore: Pore, reads: impl IntoIterator<Item = Read
     });
     let write = || {
         let mut writer = Slow5Writer::create(path, header)?;
-        records.try_for_each(|record| writer.write(&record))?;
-        writer.finish()
+        loop {
+            let chunk: Vec<Record> = records.by_ref().take(1024).collect();
+            if chunk.is_empty() {
+                return writer.finish();
+            }
+            writer.write_all_par(&chunk)?;
+        }
     };
     write().map_err(|cause: SlowError| Error::in_file(path, cause))
 }

@@ -24,9 +24,9 @@ pub fn open(path: &Path) -> Result<impl BufRead + Send + use<>> {
 /// Calls `visit` on each line that is neither blank nor a `#` comment, and places its errors.
 pub fn for_each_row(path: &Path, mut visit: impl FnMut(&str) -> Result<(), String>) -> Result<()> {
     for (line, number) in open(path)?.lines().zip(1u64..) {
-        let outcome = line.map_err(|cause| cause.to_string()).and_then(|line| match line.trim() {
-            row if row.is_empty() || row.starts_with('#') => Ok(()),
-            row => visit(row),
+        let outcome = line.map_err(|cause| cause.to_string()).and_then(|line| {
+            let rows = line.split('\r').map(str::trim);
+            rows.filter(|row| !row.is_empty() && !row.starts_with('#')).try_for_each(&mut visit)
         });
         outcome.map_err(|cause| Error::in_file(path, format_args!("line {number}: {cause}")))?;
     }

@@ -212,6 +212,7 @@ fn bad_fasta_is_explained() {
     for (text, cause) in [
         ("", "no sequence"),
         ("ACGT\n", "not FASTA"),
+        (">a\rACGT\r", "CR alone"),
         (">a\nACG\n", "no contig has"),
         (">a\nACGT\n>protein\nMEEP\n", "line 3: 'E' at base 2 of protein"),
     ] {
@@ -252,6 +253,7 @@ fn model_tables_are_read_with_any_header_and_columns() {
     assert_eq!(map(table("").replace('\t', ",").replace('T', "U")).ok(), expected);
     map("AAAAAA\t1\n".into()).fails(1, &["pore.model", "4095 of 4096"]);
     map(table(",5")).fails(1, &["line 1", "not a finite number"]);
+    map("AAAAAA\t\t1.5\n".into()).fails(1, &["line 1", "not a finite number"]);
     map(table("") + "ACG\t1\n").fails(1, &["line 4097", "not as long"]);
 }
 
