@@ -99,8 +99,10 @@ pub(super) fn pick_columns(
             Some(index) => picked.push(index),
             None if options.columns_are_optional => return Ok(None),
             None => {
-                let names = if names.is_empty() { "with no header".into() } else { list(names) };
-                let cause = format!("no column {wanted:?}; it has 0 to {}, {names}", width - 1);
+                let names =
+                    if names.is_empty() { "there is no header".into() } else { list(names) };
+                let cause =
+                    format!("no column {wanted:?}; it has {width}, numbered from 0: {names}");
                 return Err(Error::in_file(name, cause));
             }
         }

@@ -1,19 +1,16 @@
 //! `sdtw search`.
 
-mod chart;
 mod input;
-mod notes;
-mod plot;
 mod report;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use sdtw::io::{self, Input, Output, Part, ReadOptions, display_name};
+use sdtw::io::{self, Input, Output, Part, Plot, ReadOptions, display_name, notes};
 use sdtw::{Cost, Match, SearchOptions, Searcher, Shard, search};
 
-use super::common::{EngineArgs, usage_error, with_progress_bar};
+use super::common::{EngineArgs, note, usage_error, with_progress_bar};
 pub use input::InputArgs;
 use report::{Format, Report};
 
@@ -88,15 +85,15 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let mut matches: Vec<Match> = Vec::new();
     let mut svg = String::new();
     if let Some(queries) = &part.signals {
-        notes::on_input(queries, reference.signals.samples(), args.normalize);
+        print_notes(notes::on_input(queries, reference.signals.samples(), args.normalize));
         let prepare = if args.normalize { Searcher::normalizing } else { Searcher::new };
         let mut searcher = prepare(&engine, reference.signals)?;
         matches = with_progress_bar("searching", |progress| {
             searcher.search(queries, &options, progress)
         })?;
-        notes::on_matches(queries, &matches, &options);
+        print_notes(notes::on_matches(queries, &matches, &options));
         if plot_output.is_some() {
-            let scene = plot::Scene {
+            let plot = Plot {
                 title: args.plot_title(reference.names),
                 reference: searcher.reference(),
                 queries,
@@ -104,7 +101,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
                 is_normalized: args.normalize,
                 matches: &matches,
             };
-            svg = scene.draw(&engine, &options)?;
+            svg = plot.to_svg(&engine, &options)?;
         }
     }
 
@@ -190,6 +187,10 @@ impl Args {
         let column = reference_names.map(|names| format!(" ({})", names[0])).unwrap_or_default();
         format!("{queries} in {reference}{column}")
     }
+}
+
+fn print_notes(notes: Vec<String>) {
+    notes.iter().for_each(|text| note(format_args!("note: {text}")));
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

@@ -87,7 +87,7 @@ struct Shape<'a> {
 
 /// The values of the `picked` columns. Columns may end early, but have no gaps.
 pub fn parse(blocks: Blocks, head: &Head, picked: &[usize]) -> Result<Vec<Vec<f32>>> {
-    let (name, first_row) = (blocks.name, head.first_row());
+    let (name, first_row) = (blocks.name, head.row(0));
     let width = first_row.len().max(head.names.len());
     let mut slots = vec![None; width];
     for (slot, &index) in picked.iter().enumerate() {

@@ -16,8 +16,8 @@ pub struct Head {
     pub names: Vec<String>,
     /// Whether the names come from a comment, which may just be prose with that many words.
     pub names_are_comment: bool,
-    /// The first line of data.
-    first_line: String,
+    /// The first two lines of data.
+    top_lines: Vec<String>,
     /// How many rows of data were seen; there may be more.
     pub rows: usize,
 }
@@ -50,7 +50,7 @@ impl Head {
             dialect: if start == anchor { dialect } else { Dialect::of(&data, decimal_comma) },
             names: Vec::new(),
             names_are_comment: false,
-            first_line: data[0].to_owned(),
+            top_lines: data.iter().take(2).map(|&line| line.to_owned()).collect(),
             rows: data.len(),
         };
         head.find_names(blocks.name, &lines[..start], width)?;
@@ -59,9 +59,9 @@ impl Head {
         Ok(head)
     }
 
-    /// The cells of the first row of data.
-    pub fn first_row(&self) -> Vec<String> {
-        self.dialect.split(&self.first_line)
+    /// The cells of row 0 or 1 of the data; none if there is no such row.
+    pub fn row(&self, index: usize) -> Vec<String> {
+        self.top_lines.get(index).map_or(Vec::new(), |line| self.dialect.split(line))
     }
 
     fn find_names(&mut self, name: &Path, above: &[&str], width: usize) -> Result<()> {
@@ -108,7 +108,8 @@ fn is_blank(line: &str) -> bool {
 
 /// Whether these cells, above data that is `width` wide, are a title or a header.
 fn is_words(cells: &[String], width: usize) -> bool {
-    let numbers = cells.iter().filter(|cell| starts_like_data(cell)).count();
+    // A row of units has a dash where there is none.
+    let numbers = cells.iter().filter(|&cell| cell != "-" && starts_like_data(cell)).count();
     // pandas leaves the name of its index empty, and numbers the columns that have none.
     let numbers_columns =
         || cells.iter().skip(1).zip(0u32..).all(|(cell, n)| cell.parse() == Ok(n));

@@ -107,9 +107,15 @@ impl AsRef<[f32]> for AfterHeader {
 fn read_signals(mut blocks: Blocks, options: &ReadOptions) -> Result<Input> {
     let (name, head) = (blocks.name, Head::take(&mut blocks, options.decimal_comma)?);
     let layout = options.layout.filter(|&layout| layout != Layout::Raw);
+    if let [only] = head.names.as_slice() {
+        // A query may have one column by any name, but not the time without its values.
+        let columns_are_optional = options.columns_are_optional && !is_time_name(only);
+        let options = ReadOptions { columns_are_optional, ..options.clone() };
+        layout::pick_columns(name, &head.names, (head.rows, 1), &options)?;
+    }
     let has_header = head.names.len() > 1;
     if has_header || head.rows > 1 {
-        let first_row = head.first_row();
+        let first_row = head.row(0);
         let width = first_row.len().max(head.names.len());
         if width > 1
             && let Some(picked) =
@@ -186,12 +192,24 @@ fn check_top_of_table(name: &Path, head: &Head, first_row: &[String]) -> Result<
     if head.names_are_comment {
         return refuse("the comment above the numbers may name its columns".into());
     }
-    // A number in another dialect gets a better message from the parser.
-    let is_text = |cell: &&String| {
-        !cell.is_empty() && head.dialect.parse(cell).is_none() && !cell.contains(',')
-    };
-    first_row.iter().find(is_text).map_or(Ok(()), |cell| {
-        refuse(format!("its first row holds {}, which is not a number", excerpt(cell)))
+    let second_row = head.row(1);
+    let is_numbered =
+        first_row.iter().zip(0u32..).all(|(cell, number)| *cell == number.to_string());
+    let has_points = second_row.iter().all(|cell| cell.contains('.'));
+    if head.names.is_empty() && is_numbered && has_points && head.dialect.separator.is_some() {
+        return Err(Error::in_file(
+            name,
+            "its first row counts 0, 1, 2 and so on, like the header that pandas writes. Save it \
+             with header=False, or pass --layout rows if that row is a signal",
+        ));
+    }
+    // One bad cell, or a number in another dialect, gets a better message from the parser.
+    let is_text =
+        |cell: &str| !cell.is_empty() && head.dialect.parse(cell).is_none() && !cell.contains(',');
+    let text =
+        first_row.iter().zip(&second_row).find(|(first, second)| is_text(first) && is_text(second));
+    text.map_or(Ok(()), |(cell, _)| {
+        refuse(format!("one column holds text, such as {}", excerpt(cell)))
     })
 }
 

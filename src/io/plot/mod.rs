@@ -1,11 +1,14 @@
 //! Draws the matches on the reference, and the query warped onto the best one.
 
+mod chart;
+
 use std::ops::Range;
 
-use sdtw::kernels::normalize::normalize;
-use sdtw::{Engine, Match, Progress, Result, SearchOptions, Searcher, Signals};
+pub(super) use chart::extremes;
+use chart::{INK, LEFT, Panel, RIGHT, Svg, Trace};
 
-use super::chart::{INK, LEFT, Panel, RIGHT, Svg, Trace};
+use crate::kernels::normalize::normalize;
+use crate::{Engine, Match, Progress, Result, SearchOptions, Searcher, Signals};
 
 // Orange and blue stay apart for colour-blind readers.
 const BEST: &str = "#d55e00";
@@ -13,19 +16,25 @@ const OTHER: &str = "#0072b2";
 const REFERENCE: &str = "#555";
 const HEADING: &str = r#"font-size="15" font-weight="bold""#;
 
-pub struct Scene<'a> {
+/// A finished search, to be drawn.
+pub struct Plot<'a> {
+    /// What was searched for in what. It follows "3 matches of".
     pub title: String,
-    /// As it was searched.
+    /// The reference as it was searched.
     pub reference: &'a [f32],
-    /// As they were read.
+    /// The queries as they were given.
     pub queries: &'a Signals<'a>,
+    /// A name for each query.
     pub names: Option<&'a [String]>,
+    /// Whether the search normalized its input.
     pub is_normalized: bool,
+    /// What the search found.
     pub matches: &'a [Match],
 }
 
-impl Scene<'_> {
-    pub fn draw(&self, engine: &Engine, options: &SearchOptions) -> Result<String> {
+impl Plot<'_> {
+    /// An SVG document, whose size does not grow with the signals. `options` are the search's.
+    pub fn to_svg(&self, engine: &Engine, options: &SearchOptions) -> Result<String> {
         // Costs grow with length, so queries are compared by the sample.
         let mean_cost = |found: &Match| found.cost / self.queries.get(found.query).len() as f32;
         let mut matches: Vec<&Match> = self.matches.iter().collect();
