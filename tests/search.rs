@@ -20,7 +20,7 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
 }
 
 fn run(dir: impl AsRef<Path>, args: &str) -> Run {
-    sdtw(dir, ["search"].into_iter().chain(args.split_whitespace()))
+    sdtw(dir.as_ref(), ["search"].into_iter().chain(args.split_whitespace()))
 }
 
 fn search(query: &str, reference: &str, flags: &str) -> Run {
@@ -70,7 +70,9 @@ fn a_longer_query_is_never_swapped() {
 #[test]
 fn matches_share_no_sample() {
     assert_eq!(rows(search("1 2 3", "1 1 1 2 3 1", "--top 9"))[..2], ["0 1 2 5 0", "0 2 0 1 5"]);
-    assert_eq!(rows(search("1 2 1", "1 2 1 2 1", "--top 2")), ["0 1 0 3 0", "0 2 3 4 2"]);
+    // The best path to every other end uses sample 2, until the reference goes on.
+    assert_eq!(rows(search("1 2 1", "1 2 1 2 1", "--top 2")), ["0 1 0 3 0"]);
+    assert_eq!(rows(search("1 2 1", "1 2 1 2 1 2 1", "--top 2")), ["0 1 0 3 0", "0 2 4 7 0"]);
 }
 
 #[test]
