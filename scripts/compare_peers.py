@@ -42,7 +42,7 @@ def ours(sdtw: str, queries: list[Signal], reference: Signal, penalty: float) ->
         np.save(Path(folder, "r.npy"), reference)
         flags = ["--layout=rows", "--path", "--format=json", f"--penalty={penalty}"]
         command = [sdtw, "search", "q.txt", "r.npy", *flags]
-        run = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if run.returncode != 0:
         sys.exit(run.stderr)
     best = (query["matches"][0] for query in json.loads(run.stdout))

@@ -157,7 +157,8 @@ fn bad_text_is_refused_with_its_place() {
         ("t,v\n0,1\n1,\n2,3\n", "line 3, value 2: the value is missing"),
         ("t,v\n0,1\n1,2,5\n", "line 3: it has more than 2 values"),
         ("t v w\n0 1 2\n1 2\n", "line 3: it has 2 values"),
-        ("t,v\n0,1\n1,2\nTotal,3\n", "line 4"),
+        ("t,v\n0,1\n1,2\nEnd,3\n", "line 4"),
+        ("day,v\nMon,1\nTue,2\nTotal,3\n", "line 4"),
         ("t,v,note\n0,1,\"open\n1,2,\n", "never closed"),
     ] {
         refuses("a.csv", text, &column("v"), cause);

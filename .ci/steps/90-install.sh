@@ -1,5 +1,5 @@
 # Installs the last commit in four ways, and runs the main job from outside the checkout.
-# All four use the dev profile and the checkout's target folder, so that no dependency is rebuilt.
+# All four use the dev profile and the checkout's target folder, so that they share what is built.
 source .ci/lib.sh
 need_python maturin numpy pytest mypy==2.5.0
 checkout=$PWD

@@ -50,7 +50,7 @@ def test_values_are_the_commands(tmp_path, options):
     ]
     command = [os.environ["SDTW"], "search", "q.npy", "r.npy", "--path", *flags]
     output = subprocess.check_output(command, cwd=tmp_path, text=True)
-    rows = [line.split("\t") for line in output.splitlines()[1:]]
+    rows = [line.split("\t") for line in output.splitlines() if line[0].isdigit()]
     found = sdtw.search(QUERIES, REFERENCE, path=True, **options)
     assert len(found) >= 3
     assert table(found) == [(*map(int, row[:4]), np.float32(row[4])) for row in rows]

@@ -95,7 +95,9 @@ pub fn parse(blocks: Blocks, head: &Head, picked: &[usize]) -> Result<Vec<Vec<f3
             return Err(Error::in_file(name, format!("column {index} is asked for twice")));
         }
     }
-    let starts_with_data = first_row.first().is_some_and(|cell| starts_like_data(cell));
+    let starts_with_data = [first_row, head.row(1)]
+        .iter()
+        .all(|row| row.first().is_some_and(|cell| starts_like_data(cell)));
     let shape = Shape { dialect: head.dialect, width, starts_with_data, slots, picked };
 
     let mut columns = vec![Column::default(); picked.len()];
@@ -143,8 +145,9 @@ impl Shape<'_> {
             if index >= self.width {
                 return Err(fault(None, format!("it has more than {} values", self.width)));
             }
-            if index == 0 && self.starts_with_data && !starts_like_data(cell) {
-                let problem = format!("it starts with {}, unlike the rows above", excerpt(cell));
+            if index == 0 && !starts_like_data(cell) && (self.starts_with_data || is_summary(cell))
+            {
+                let problem = format!("it starts with {}, so it is no row of data", excerpt(cell));
                 return Err(fault(None, problem));
             }
             mark_gaps(columns, next..index);
@@ -166,6 +169,10 @@ impl Shape<'_> {
         }
         Ok(())
     }
+}
+
+fn is_summary(label: &str) -> bool {
+    ["total", "sum", "mean", "average"].iter().any(|word| label.eq_ignore_ascii_case(word))
 }
 
 fn missing(offset: usize, cell: usize) -> Fault {
