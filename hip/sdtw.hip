@@ -19,9 +19,9 @@
 #include "cell.h"
 
 #define NONE 0xffffffffu
-#ifndef PREFETCH
-#define PREFETCH 1
-#endif
+// Short strips load their samples a step ahead. Tall ones have no registers to spare for that,
+// and bring the samples into the cache between signals instead.
+#define LOADS_AHEAD (ROWS <= 32)
 
 // Offsets count elements. Keep in step with `DeviceJob`.
 struct Job {
@@ -107,12 +107,14 @@ INLINE Cell choose(bool first, Cell a, Cell b) {
 }
 
 // The cheapest way into a cell. Among equals the diagonal wins, then up.
-INLINE Cell best_step(Cell diagonal, Cell up, Cell left, float penalty) {
+// Neighbours on an anti-diagonal share an operand. `swapped` puts it in the same place for both,
+// where NVIDIA's operand cache saves a register read; those reads bound the kernel.
+INLINE Cell best_step(Cell diagonal, Cell up, Cell left, float penalty, bool swapped) {
   if (PENALIZED) {
     up.cost = bits_of(float_of(up.cost) + penalty);
     left.cost = bits_of(float_of(left.cost) + penalty);
   }
-  const u32 cost = smallest(up.cost, diagonal.cost, left.cost);
+  const u32 cost = swapped ? smallest(diagonal.cost, left.cost, up.cost) : smallest(diagonal.cost, up.cost, left.cost);
   Cell best = choose(diagonal.cost == cost, diagonal, choose(up.cost == cost, up, left));
   best.cost = cost;
   return best;
@@ -133,43 +135,39 @@ struct Strip {
     for (int i = 0; i < ROWS; i++) tile[i + 1][0] = column[i];
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++) tile[0][j + 1] = edge.at[j];
-#ifndef ORDER
-#define ORDER 4
-#endif
-#if ORDER == 0
+
+    auto way_in = [&](int i, int j) { return best_step(tile[i][j], tile[i][j + 1], tile[i + 1][j], penalty, j % 2 == 0); };
+    auto keep = [&](int i, int j, Cell cell) { tile[i + 1][j + 1] = choose(i == 0 && skips_first_row, tile[0][j + 1], cell); };
+    auto compute = [&](int i, int j) {
+      if (i < 0 || i >= ROWS) return;
+      Cell cell = way_in(i, j);
+      cell.cost = add_cost(reference.at[j], query[i], cell.cost);
+      keep(i, j, cell);
+    };
+#if HAS_PACKED_FLOAT && !ABSOLUTE
+    // Two cells an instruction: one walks along the even rows, one along the odd rows just behind.
+    compute(0, 0);
 #pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-#pragma unroll
-      for (int j = 0; j < COLUMNS; j++) {
-#elif ORDER == 1
-#pragma unroll
-    for (int j = 0; j < COLUMNS; j++) {
-#pragma unroll
-      for (int i = 0; i < ROWS; i++) {
-#elif ORDER == 4
-#pragma unroll
-    for (int ii = 0; ii < ROWS; ii += 2) {
-#pragma unroll
-      for (int k = 0; k < 2 * COLUMNS + 2; k++) {
-        const int i = ii + k % 2, j = k / 2 - k % 2;
-        if (i >= ROWS || j < 0 || j >= COLUMNS) continue;
+    for (int k = 0; k < (ROWS + 1) / 2 * COLUMNS; k++) {
+      const int i0 = (k + 1) / COLUMNS * 2, j0 = (k + 1) % COLUMNS, i1 = k / COLUMNS * 2 + 1, j1 = k % COLUMNS;
+      if (i0 >= ROWS || i1 >= ROWS) {
+        compute(i0, j0), compute(i1, j1);
+        continue;
+      }
+      Cell a = way_in(i0, j0), b = way_in(i1, j1);
+      const Pair d = Pair{query[i0], query[i1]} - Pair{reference.at[j0], reference.at[j1]};
+      const Pair sum = fused(d, d, Pair{float_of(a.cost), float_of(b.cost)});
+      a.cost = bits_of(sum.x), b.cost = bits_of(sum.y);
+      keep(i0, j0, a), keep(i1, j1, b);
+    }
 #else
 #pragma unroll
-    for (int k = 0; k < ROWS + COLUMNS - 1; k++) {
+    for (int antidiagonal = 0; antidiagonal < ROWS + COLUMNS - 1; antidiagonal++) {
 #pragma unroll
-      for (int jj = 0; jj < COLUMNS; jj++) {
-        const int j = ORDER == 2 ? jj : COLUMNS - 1 - jj, i = k - j;
-        if (i < 0 || i >= ROWS) continue;
-#endif
-        Cell cell = best_step(tile[i][j], tile[i][j + 1], tile[i + 1][j], penalty);
-#ifdef SWAP
-        cell.cost = SWAP == 1 ? smallest(tile[i][j + 1].cost, tile[i + 1][j].cost, tile[i][j].cost) : SWAP == 2 ? ((j & 1) ? smallest(tile[i][j + 1].cost, tile[i][j].cost, tile[i + 1][j].cost) : smallest(tile[i + 1][j].cost, tile[i][j].cost, tile[i][j + 1].cost)) :
-        SWAP == 3 ? ((j & 1) ? smallest(tile[i][j].cost, tile[i][j + 1].cost, tile[i + 1][j].cost) : smallest(tile[i][j].cost, tile[i + 1][j].cost, tile[i][j + 1].cost)) : smallest(tile[i][j].cost, tile[i + 1][j].cost, tile[i][j + 1].cost);
-#endif
-        cell.cost = add_cost(query[i], reference.at[j], cell.cost);
-        tile[i + 1][j + 1] = choose(i == 0 && skips_first_row, tile[0][j + 1], cell);
-      }
+      for (int j = COLUMNS - 1; j >= 0; j--) compute(antidiagonal - j, j);
     }
+#endif
+
     corner = tile[0][COLUMNS];
 #pragma unroll
     for (int i = 0; i < ROWS; i++) column[i] = tile[i + 1][COLUMNS];
@@ -280,9 +278,8 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
   const u32 steps_in = from_lane(reads_edge ? steps : 0, 0);
   const u32 steps_out = from_lane(writes_edge ? steps : 0, WAVE - 1);
   const Samples* const samples = (const Samples*)(reference + job.reference);
-#if PREFETCH
   Samples next = samples[0];
-#endif
+  u32 touched = 0;
 
   for (u32 tick = 0; tick < wave_steps; tick += STEPS_PER_SIGNAL) {
     if (tick < steps_in) {
@@ -291,6 +288,11 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
       while (written[-1] < needed) pause_wave();
       device_fence();
       if (tick + lane < needed) exchange.put(Exchange::IN + lane, edges[link + tick + lane]);
+    }
+    if (!LOADS_AHEAD) {
+      const u32 lanes_here = smaller(lanes - rank, WAVE - lane) + delay;
+      for (u32 step = tick + delay; step < smaller(tick + STEPS_PER_SIGNAL, steps); step += lanes_here)
+        touched |= bits_of(samples[step].at[0]);
     }
     wave_barrier();
 
@@ -306,12 +308,8 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
 #pragma unroll
         for (int j = 0; j < COLUMNS; j++)  // Off the zeros, a path begins one column further on.
           if (TRACE && rank == 0) edge.at[j] = make_cell(0, step * COLUMNS + j + 2);
-#if PREFETCH
-        const Samples here = next;
-        next = samples[step + 1];
-#else
-        const Samples here = samples[step];
-#endif
+        const Samples here = LOADS_AHEAD ? next : samples[step];
+        if (LOADS_AHEAD) next = samples[step + 1];
         strip.advance(here, edge, penalty);
         exchange.put(sink, edge);
         reporter.take(edge, step);
@@ -329,7 +327,8 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
   }
 
   if (TRACE || idle || job.to == NONE) return;
-  bool differs = false;
+  // Never true, as there are fewer waves; it keeps the loads that only warm the cache.
+  bool differs = waves == NONE && touched == 0;
 #pragma unroll
   for (int i = 0; i < ROWS; i++) {
     if (i == 0 && strip.skips_first_row) continue;

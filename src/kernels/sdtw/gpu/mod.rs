@@ -38,7 +38,8 @@ fn kernel(pass: Pass, scoring: Scoring, rows: usize) -> Kernel {
     Kernel::new("sdtw.hip", "sdtw")
         .define("ROWS", rows)
         .define("COLUMNS", COLUMNS)
-        .define("STEPS_PER_SIGNAL", STEPS_PER_SIGNAL)
+        // A trace's edges are twice the size, and would take too much shared memory.
+        .define("STEPS_PER_SIGNAL", STEPS_PER_SIGNAL >> u32::from(matches!(pass, Pass::Trace)))
         .define("ABSOLUTE", scoring.cost == Cost::Absolute)
         .define("PENALIZED", scoring.penalty > 0.0)
         .define("TRACE", matches!(pass, Pass::Trace))

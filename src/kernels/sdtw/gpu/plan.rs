@@ -14,8 +14,10 @@ use crate::kernels::sdtw::{Plan, settling_columns};
 const SIMDS_PER_UNIT: usize = 4;
 /// What a step costs beyond its cells, in rows, and what more a wave loses with no other to
 /// hide its latency. Both fitted on an H200.
-const STEP_OVERHEAD: f64 = 1.7;
+const STEP_OVERHEAD: f64 = 2.5;
 const LONE_WAVE_OVERHEAD: f64 = 4.5;
+/// The share of time that waves lose when they wait for one another.
+const LINK_OVERHEAD: f64 = 0.1;
 /// A launch with its copies takes about 50 µs.
 const LAUNCH_OVERHEAD: f64 = 25_000.0;
 /// Bounds a launch to a fraction of a second, for progress and for displays' watchdogs.
@@ -63,8 +65,7 @@ pub fn rows_for_launch(
     columns: usize,
 ) -> usize {
     fastest(choices, count, length, |group| {
-        let waves = group.footprint(device, columns).waves * group.count as f64;
-        group.launch_time(device, waves, columns)
+        group.launch_time(device, group.footprint(device, columns), 1, columns)
     })
 }
 
@@ -117,6 +118,7 @@ struct Group {
 }
 
 /// What one query takes, on average.
+#[derive(Clone, Copy)]
 struct Footprint {
     waves: f64,
     edges: f64,
@@ -145,14 +147,24 @@ impl Group {
         }
     }
 
-    fn launch_time(&self, device: &DeviceInfo, waves: f64, columns: usize) -> f64 {
+    fn launch_time(
+        &self,
+        device: &DeviceInfo,
+        footprint: Footprint,
+        pieces: usize,
+        columns: usize,
+    ) -> f64 {
+        let waves = footprint.waves * (self.count * pieces) as f64;
         let per_simd = (waves / (device.compute_units * SIMDS_PER_UNIT) as f64).ceil();
         let per_column =
             per_simd * (self.rows as f64 + STEP_OVERHEAD) + LONE_WAVE_OVERHEAD / per_simd.powi(2);
         // Each lane starts a step after the one before, and each wave some more.
         let lanes = self.longest().div_ceil(self.rows);
         let ramp = (lanes + (lanes - 1) / device.target.wave * super::STEPS_PER_SIGNAL) * COLUMNS;
-        per_column * (columns + ramp) as f64 + LAUNCH_OVERHEAD
+        per_column
+            * (1.0 + LINK_OVERHEAD * (2.0 * footprint.edges).min(1.0))
+            * (columns + ramp) as f64
+            + LAUNCH_OVERHEAD
     }
 
     fn best_split(&self, device: &DeviceInfo, columns: usize, max_slab: usize) -> Split {
@@ -168,11 +180,15 @@ impl Group {
         let (waves, settling) =
             (footprint.waves * self.count as f64, settling_columns(self.longest()));
         let split = |pieces: usize| {
-            let time = |columns| self.launch_time(device, waves * pieces as f64, columns);
-            // The head of each piece runs twice, and one more launch takes a stretch after it.
+            let time = |pieces, columns| self.launch_time(device, footprint, pieces, columns);
+            // The head of each piece is a launch of its own, and all but the first run again.
             let time = match pieces {
-                1 => time(slab),
-                _ => time(slab / pieces - settling) + 2.0 * time(settling) + time(0),
+                1 => time(1, slab),
+                _ => {
+                    time(pieces, settling)
+                        + time(pieces, slab / pieces - settling)
+                        + time(pieces - 1, settling)
+                }
             };
             Split { slab, pieces, time: time * slabs as f64 }
         };
