@@ -3,6 +3,7 @@
 use std::str::SplitAsciiWhitespace;
 
 use super::blocks::{count, lines};
+use super::decimal;
 use crate::io::layout::excerpt;
 
 #[derive(Clone, Copy, Default)]
@@ -44,9 +45,14 @@ impl Dialect {
         let has_unquoted = |line: &str, mark: char| {
             line.trim_ascii().split('"').step_by(2).any(|part| part.contains(mark))
         };
+        let is_comma_decimal = decimal_comma
+            || data
+                .iter()
+                .find(|line| line.contains(','))
+                .is_some_and(|line| has_spaced_decimals(line));
         let separator = ['\t', ';', '|', ',']
             .into_iter()
-            .filter(|&mark| !(decimal_comma && mark == ','))
+            .filter(|&mark| !(is_comma_decimal && mark == ','))
             .find(|&mark| {
                 // Any mark but a comma may also turn up in a cell of free text.
                 let lines = data.iter().filter(|line| has_unquoted(line, mark)).count();
@@ -126,13 +132,20 @@ impl Dialect {
         self.parse(cell).filter(|value| value.is_finite()).ok_or_else(|| self.explain(cell))
     }
 
+    /// The number in `cell`, finite or not.
     #[inline]
     pub fn parse(self, cell: &str) -> Option<f32> {
-        if !self.decimal_comma
-            && let Ok(value) = cell.parse()
-        {
-            return Some(value);
+        match decimal::scan(cell.as_bytes(), self.decimal_mark()) {
+            Some((value, [])) => Some(value),
+            _ => self.parse_unusual(cell),
         }
+    }
+
+    pub fn decimal_mark(self) -> u8 {
+        if self.decimal_comma { b',' } else { b'.' }
+    }
+
+    fn parse_unusual(self, cell: &str) -> Option<f32> {
         // Beside decimal commas, a point groups thousands or is a mistake.
         if self.decimal_comma && cell.contains('.') {
             return None;
@@ -166,6 +179,17 @@ impl Dialect {
 fn unquote(cell: &str) -> &str {
     let cell = cell.trim();
     cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
+}
+
+/// Whether `line` is like `1,5 2 3,25`, which commas would cut into nonsense.
+fn has_spaced_decimals(line: &str) -> bool {
+    let is_number = |word: &str| {
+        !word.starts_with(',')
+            && !word.ends_with(',')
+            && matches!(decimal::scan(word.as_bytes(), b','), Some((_, [])))
+    };
+    let mut words = line.split_ascii_whitespace();
+    words.clone().nth(1).is_some() && words.all(is_number)
 }
 
 fn may_be_thousands(cell: &str) -> bool {

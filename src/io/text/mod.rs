@@ -4,6 +4,7 @@
 
 mod blocks;
 mod columns;
+mod decimal;
 mod dialect;
 mod head;
 mod raw;

@@ -1,10 +1,10 @@
 //! Parses text row by row.
 
-use std::{iter, path::Path};
+use std::{iter, mem::take, path::Path};
 
 use super::blocks::{Block, Blocks, Cut};
 use super::dialect::{Cells, Dialect, Fault};
-use super::located;
+use super::{decimal, located};
 use crate::{Error, Result, Signals};
 
 /// Rows of numbers, of any lengths.
@@ -19,7 +19,9 @@ impl Rows {
     pub fn parse(blocks: Blocks, dialect: Dialect) -> Result<Self> {
         let name = blocks.name;
         let mut all = Self::default();
-        let parse = |block: &Block| Piece::parse(block, dialect);
+        let parse = |block: &Block| {
+            Piece::parse_clean(block, dialect).map_or_else(|| Piece::parse(block, dialect), Ok)
+        };
         blocks.parse(Cut::AtCells(dialect.separator), parse, |piece| {
             let so_far = all.runs.last().map_or(0, |run| run.0);
             let piece = piece.map_err(|(line, mut fault, continues_row)| {
@@ -129,6 +131,50 @@ struct Piece {
 }
 
 impl Piece {
+    /// Like [`parse`](Self::parse) but faster, for a block of plain numbers and nothing else.
+    fn parse_clean(block: &Block, dialect: Dialect) -> Option<Self> {
+        let (separator, mark) = (dialect.separator, dialect.decimal_mark());
+        if separator == Some(mark) {
+            return None;
+        }
+        let mut piece = Self { rows: Rows::default(), carried: 0 };
+        let (mut rest, mut continues_row) = (block.bytes.as_slice(), block.continues_line);
+        let (mut length, mut awaits_separator) = (0, false);
+        loop {
+            match rest.first() {
+                None | Some(b'\n' | b'\r') => {
+                    piece.end_row(take(&mut length), take(&mut continues_row));
+                    awaits_separator = false;
+                }
+                Some(&byte) if Some(byte) == separator && awaits_separator => {
+                    awaits_separator = false
+                }
+                Some(&byte @ (b' ' | b'\t')) if Some(byte) != separator => {
+                    awaits_separator &= separator.is_some();
+                }
+                Some(_) if awaits_separator => return None,
+                Some(_) => {
+                    let value;
+                    (value, rest) = decimal::scan(rest, mark)?;
+                    piece.rows.values.push(value);
+                    (length, awaits_separator) = (length + 1, true);
+                    continue;
+                }
+            }
+            let Some(after) = rest.get(1..) else { return Some(piece) };
+            rest = after;
+        }
+    }
+
+    #[inline]
+    fn end_row(&mut self, length: usize, continues_row: bool) {
+        if continues_row {
+            self.carried = length;
+        } else {
+            self.rows.push_run(length, 1);
+        }
+    }
+
     /// An error has its line, and whether its row began in an earlier block.
     fn parse(block: &Block, dialect: Dialect) -> Result<Self, (usize, Fault, bool)> {
         let text = String::from_utf8_lossy(&block.bytes);
@@ -136,11 +182,7 @@ impl Piece {
         let mut piece = Self { rows: Rows::default(), carried: 0 };
         let outcome = dialect.for_each_record(&text, |offset, cells| {
             let length = piece.rows.push_values(dialect, offset, cells)?;
-            if continues_row(offset) {
-                piece.carried = length;
-            } else {
-                piece.rows.push_run(length, 1);
-            }
+            piece.end_row(length, continues_row(offset));
             Ok(())
         });
         outcome.map(|()| piece).map_err(|fault| {
