@@ -29,7 +29,7 @@ bench() {
 }
 
 bench 30000 "$small" 0 1000
+bench 5000000 "$large" 0 1000
 bench 30000 $((small / 10)) 0 10000
 bench 30000 0 $((small / 4)) 1000
-bench 5000000 "$large" 0 1000
 bench 5000000 0 $((large / 10)) 1000
