@@ -47,9 +47,7 @@ def main() -> None:
         raise SystemExit(f"{package} is not the source package of uncalled4 4.1.0")
     with tarfile.open(package) as archive:
         for pore, table in TABLES.items():
-            member = archive.extractfile(
-                f"uncalled4-4.1.0/src/uncalled4/models/{table}.npz"
-            )
+            member = archive.extractfile(f"uncalled4-4.1.0/src/uncalled4/models/{table}.npz")
             assert member is not None
             (DESTINATION / f"{pore}.i8").write_bytes(derive(member.read()))
 
