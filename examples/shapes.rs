@@ -78,6 +78,11 @@ fn shapes() -> Vec<Shape> {
     let one = noise("one", 1, (2000, 2000), 100_000_000);
     let top = SearchOptions { top: Some(10), path: true, ..options };
     let absolute = SearchOptions { cost: Cost::Absolute, ..options };
+    // As `map` searches.
+    let reads = Shape {
+        options: SearchOptions { top: Some(2), penalty: 0.15, ..absolute },
+        ..noise("reads", 8192, (128, 128), 60_000)
+    };
     let mut shapes = vec![
         standard,
         noise("full", 4224, (2000, 2000), 100_000),
@@ -92,10 +97,9 @@ fn shapes() -> Vec<Shape> {
         Shape { name: "penalty", options: SearchOptions { penalty: 0.1, ..options }, ..standard },
         Shape { name: "walk", texture: Texture::Walk, ..standard },
         Shape { name: "walk-one", texture: Texture::Walk, options: top, ..one },
-        Shape {
-            options: SearchOptions { top: Some(2), ..absolute },
-            ..noise("reads", 8192, (256, 256), 60_000)
-        },
+        reads,
+        Shape { name: "reads-genome", count: 2048, columns: 10_000_000, ..reads },
+        Shape { name: "reads-ties", texture: Texture::Ties, ..reads },
     ];
     // Each at two lengths, to show that time follows the reference's.
     for (texture, names) in [
@@ -160,12 +164,13 @@ fn main() -> anyhow::Result<()> {
     let mut out = io::stdout();
     writeln!(
         out,
-        "{engine}\n{:14}{:>11}{:>11}{:>12}{:>13}{:>12}",
-        "shape", "sdtw ms", "total ms", "G cells/s", "of standard", "with total"
+        "{engine}\n{:14}{:>11}{:>11}{:>12}{:>9}{:>13}{:>12}",
+        "shape", "sdtw ms", "total ms", "G cells/s", "float32", "of standard", "with total"
     )?;
     let mut standard = None;
     for shape in shapes().iter().filter(|shape| is_wanted(shape.name)) {
-        let StageTimes { sdtw_s, total_s, cells_per_s, .. } = measure(&engine, shape, runs)?;
+        let StageTimes { sdtw_s, total_s, cells_per_s, float32_share, .. } =
+            measure(&engine, shape, runs)?;
         let rates = [cells_per_s, cells_per_s * sdtw_s / total_s];
         write!(
             out,
@@ -175,6 +180,7 @@ fn main() -> anyhow::Result<()> {
             total_s * 1e3,
             rates[0] / 1e9
         )?;
+        write!(out, "{:8.1}%", 100.0 * float32_share)?;
         standard = standard.or((shape.name == "standard").then_some(rates));
         if let Some(standard) = standard {
             write!(

@@ -52,6 +52,13 @@ INLINE Pair fused(Pair a, Pair b, Pair c) { return __builtin_elementwise_fma(a, 
 #define HAS_PACKED_FLOAT 0
 #endif
 
+// A minimum of three pairs of 16-bit integers in one instruction.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#define HAS_PACKED_MINIMUM 1
+#else
+#define HAS_PACKED_MINIMUM 0
+#endif
+
 // Orders this thread's accesses to device memory as other blocks see them.
 INLINE void device_fence() { __threadfence(); }
 

@@ -13,10 +13,25 @@
 // long query spans many waves. Between waves the edge goes through device memory. A query that
 // does not fill its lanes exactly leaves out the first row in as many lanes as it must.
 //
-// The host defines ROWS, COLUMNS, STEPS_PER_SIGNAL, ABSOLUTE, PENALIZED and TRACE. With TRACE
-// each cell also carries the column in which its path began.
+// The host defines ROWS, COLUMNS, STEPS_PER_SIGNAL, ABSOLUTE, PENALIZED, TRACE and COARSE.
+// With TRACE each cell also carries the column in which its path began. With COARSE it holds two
+// 16-bit lower bounds instead of a cost.
 
 #include "cell.h"
+
+// The arithmetic on a cell's bits.
+#if COARSE
+#include "coarse.h"
+#define HIGHEST 0xffffffffu
+INLINE u32 cheapest(u32 a, u32 b, u32 c) { return smaller_halves(smaller_halves(a, b), c); }
+INLINE u32 with_penalty(u32 cost, float penalty) { return cost + bits_of(penalty); }
+INLINE u32 with_cell(float q, float r, u32 cost) { return add_distances(bits_of(q), bits_of(r), cost); }
+#else
+#define HIGHEST INFINITE
+INLINE u32 cheapest(u32 a, u32 b, u32 c) { return smallest(a, b, c); }
+INLINE u32 with_penalty(u32 cost, float penalty) { return bits_of(float_of(cost) + penalty); }
+INLINE u32 with_cell(float q, float r, u32 cost) { return add_cost(r, q, cost); }
+#endif
 
 #define NONE 0xffffffffu
 // Short strips load their samples a step ahead. Tall ones have no registers to spare for that,
@@ -111,10 +126,10 @@ INLINE Cell choose(bool first, Cell a, Cell b) {
 // where NVIDIA's operand cache saves a register read; those reads bound the kernel.
 INLINE Cell best_step(Cell diagonal, Cell up, Cell left, float penalty, bool swapped) {
   if (PENALIZED) {
-    up.cost = bits_of(float_of(up.cost) + penalty);
-    left.cost = bits_of(float_of(left.cost) + penalty);
+    up.cost = with_penalty(up.cost, penalty);
+    left.cost = with_penalty(left.cost, penalty);
   }
-  const u32 cost = swapped ? smallest(diagonal.cost, left.cost, up.cost) : smallest(diagonal.cost, up.cost, left.cost);
+  const u32 cost = swapped ? cheapest(diagonal.cost, left.cost, up.cost) : cheapest(diagonal.cost, up.cost, left.cost);
   Cell best = choose(diagonal.cost == cost, diagonal, choose(up.cost == cost, up, left));
   best.cost = cost;
   return best;
@@ -141,7 +156,7 @@ struct Strip {
     auto compute = [&](int i, int j) {
       if (i < 0 || i >= ROWS) return;
       Cell cell = way_in(i, j);
-      cell.cost = add_cost(reference.at[j], query[i], cell.cost);
+      cell.cost = with_cell(query[i], reference.at[j], cell.cost);
       keep(i, j, cell);
     };
 #if HAS_PACKED_FLOAT && !ABSOLUTE
@@ -200,7 +215,7 @@ struct Reporter {
   u32 block_steps, block_end, steps, first_column;
 
   INLINE void begin(const Job& job, bool has_last_row, u32 steps_per_block) {
-    best = Report{0, has_last_row ? INFINITE : 0};
+    best = Report{0, has_last_row ? HIGHEST : 0};
     block_steps = steps_per_block;
     steps = job.steps;
     first_column = job.first_column;
@@ -210,9 +225,9 @@ struct Reporter {
   INLINE void take(const Edge& row, u32 step) {
     u32 lowest = best.cost;
 #pragma unroll
-    for (int j = 0; j < COLUMNS; j += 2) lowest = smallest(row.at[j].cost, row.at[j + 1].cost, lowest);
+    for (int j = 0; j < COLUMNS; j += 2) lowest = cheapest(row.at[j].cost, row.at[j + 1].cost, lowest);
     if (lowest == best.cost && step + 1 != block_end) return;
-    if (lowest < best.cost) {
+    if (lowest != best.cost) {
       best.cost = lowest;
 #pragma unroll
       for (int j = COLUMNS - 1; j >= 0; j--)
@@ -220,7 +235,7 @@ struct Reporter {
     }
     if (step + 1 == block_end) {
       *out++ = Report{first_column + best.column, best.cost};
-      best = Report{0, INFINITE};
+      best = Report{0, HIGHEST};
       block_end = smaller(block_end + block_steps, steps);
     }
   }

@@ -94,6 +94,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             sdtw_s: of(|times| times.sdtw_s),
             total_s: of(|times| times.total_s),
             cells_per_s: of(|times| times.cells_per_s),
+            float32_share: of(|times| times.float32_share),
         }
     };
     let (mut mean, spread) = (summary(|summary| summary.mean), summary(|summary| summary.spread));

@@ -14,22 +14,27 @@
 
 use std::ops::Range;
 
+use super::Tuning;
 use crate::Result;
 use crate::kernels::sdtw::{Aligner, End, GRAIN, Plan, Sweep, Task, settling_columns};
 
-/// Sweeps every query over the whole reference. Fills `minima`, query after query, with the best
-/// end in every `block` columns, a multiple of `GRAIN`.
+/// Sweeps `queries` over the whole reference, for the best end in every `block` columns,
+/// a multiple of `GRAIN`. Each query of the task has an equal share of `minima` for them.
 pub fn find(
     aligner: &mut dyn Aligner,
     task: Task,
-    plans: &[Plan],
+    queries: &[u32],
+    tuning: Tuning,
     block: usize,
     minima: &mut [End],
 ) -> Result<()> {
     let per_query = task.reference.len().div_ceil(block);
+    let share = minima.len() / task.queries.count();
     // With one block there is nothing to line the cuts up with.
     let grain = if per_query == 1 { GRAIN } else { block };
-    for plan in plans {
+    for mut plan in aligner.plan(task, queries) {
+        tuning.apply(&mut plan);
+        let plan = &plan;
         let longest = plan.queries.iter().map(|&query| task.rows(query)).max().unwrap_or(1);
         let slab_length = plan.slab.next_multiple_of(grain);
         let slots = match plan.pieces {
@@ -45,7 +50,7 @@ pub fn find(
             let blocks = segments[segments.len() - 1].blocks.end;
             let slab = Slab { task, plan, segments: &segments, stored: &stored, block, blocks };
             for (&query, found) in plan.queries.iter().zip(slab.run(aligner)?.chunks(blocks)) {
-                match &mut minima[query as usize * per_query..][..per_query] {
+                match &mut minima[query as usize * share..][..per_query] {
                     [best] => {
                         *best = found
                             .iter()

@@ -6,6 +6,7 @@
 
 mod batch;
 mod ends;
+mod filter;
 mod options;
 mod path;
 mod selection;
@@ -21,9 +22,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use batch::{Batch, Scratch};
+use filter::Filter;
 
 use crate::kernels::normalize::normalize;
-use crate::kernels::sdtw::{End, gpu::GpuAligner, scratch, simd::CpuAligner};
+use crate::kernels::sdtw::{End, gpu::GpuAligner, simd::CpuAligner};
 use crate::progress::Meter;
 use crate::{Engine, Error, Progress, Result, Signals};
 
@@ -75,6 +77,8 @@ pub struct Searcher<'a> {
     normalizes: bool,
     cpu: CpuAligner,
     gpu: Option<GpuAligner>,
+    /// Made when a search first wants it.
+    filter: Option<Filter>,
     scratch: Scratch,
     tuning: Tuning,
 }
@@ -109,6 +113,7 @@ impl<'a> Searcher<'a> {
             cpu,
             reference,
             normalizes: false,
+            filter: None,
             scratch: Scratch::default(),
             tuning,
         })
@@ -143,8 +148,7 @@ impl<'a> Searcher<'a> {
         let normalizes = self.normalizes;
         let mut matches = Vec::new();
         let mut kept = std::mem::take(&mut self.scratch);
-        let minima_per_query = columns.div_ceil(batch::block_length(options, columns));
-        for range in self.batches(queries, minima_per_query)? {
+        for range in self.batches(queries, batch::most_minima(options, columns))? {
             let part = match range.len() == queries.count() {
                 true => Cow::Borrowed(queries),
                 false => Cow::Owned(queries.slice(range.clone()).expect("a batch has a query")),
@@ -155,10 +159,9 @@ impl<'a> Searcher<'a> {
                 batch.normalize()?;
                 finished(Stage::Normalize)?;
             }
-            let minima = scratch(&mut kept.minima, range.len() * minima_per_query);
-            batch.find_ends(minima)?;
-            finished(Stage::Ends)?;
-            let found = batch.find_matches(minima, &mut kept.traced, range.start)?;
+            batch.find_ends(&mut kept)?;
+            finished(Stage::Ends { float_cells: batch.float_cells })?;
+            let found = batch.find_matches(&mut kept, range.start)?;
             if matches.is_empty() { matches = found } else { matches.extend(found) }
         }
         self.scratch = kept;
@@ -197,7 +200,7 @@ impl<'a> Searcher<'a> {
 #[derive(Clone, Copy)]
 enum Stage {
     Normalize,
-    Ends,
+    Ends { float_cells: f64 },
     Other,
 }
 

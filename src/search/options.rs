@@ -39,8 +39,9 @@ impl SearchOptions {
         }
     }
 
+    /// `abs`, here and below, is for -0.
     pub(crate) fn scoring(&self) -> Scoring {
-        Scoring { cost: self.cost, penalty: self.penalty }
+        Scoring { cost: self.cost, penalty: self.penalty.abs() }
     }
 
     pub(crate) fn match_limit(&self) -> usize {

@@ -10,20 +10,25 @@ use super::Match;
 use crate::Result;
 use crate::kernels::sdtw::scalar::{Step, cell};
 use crate::kernels::sdtw::simd::{Before, Rectangle};
-use crate::kernels::sdtw::{GRAIN, Task, Traced};
+use crate::kernels::sdtw::{GRAIN, Scoring, Task, Traced};
 
 const INFINITY: f32 = f32::INFINITY;
 
-pub fn recover(task: Task, level: Level, found: &Match) -> Result<Vec<[usize; 2]>> {
+pub fn recover(
+    task: Task,
+    scoring: Scoring,
+    level: Level,
+    found: &Match,
+) -> Result<Vec<[usize; 2]>> {
     let query = task.queries.get(found.query);
     let mut up = None;
     let descend = |&q: &f32| {
         let (diagonal, above) = up.map_or((0.0, 0.0), |up| (INFINITY, up));
-        *up.insert(cell(task.scoring, q, task.reference[found.start], diagonal, above, INFINITY).0)
+        *up.insert(cell(scoring, q, task.reference[found.start], diagonal, above, INFINITY).0)
     };
     let first_column: Vec<f32> = query.iter().map(descend).collect();
 
-    let mut tracer = Tracer { task, level, query, path: Vec::new() };
+    let mut tracer = Tracer { task, scoring, level, query, path: Vec::new() };
     let row = tracer.follow([0, found.start + 1], &first_column, found.end)?;
     tracer.path.extend((0..=row).rev().map(|row| [row, found.start]));
     tracer.path.reverse();
@@ -32,6 +37,7 @@ pub fn recover(task: Task, level: Level, found: &Match) -> Result<Vec<[usize; 2]
 
 struct Tracer<'a> {
     task: Task<'a>,
+    scoring: Scoring,
     level: Level,
     query: &'a [f32],
     /// From the end backwards.
@@ -48,12 +54,12 @@ impl Tracer<'_> {
             return Ok(self.follow_by_steps(corner, before, end));
         }
         let middle = begin + (width / 2).next_multiple_of(GRAIN);
-        let Task { scoring, meter, reference, .. } = self.task;
+        let Task { rule, meter, reference, .. } = self.task;
         let query = &self.query[top..top + rows];
         let part = |reference, before| Rectangle {
             query,
             reference,
-            scoring,
+            rule,
             above: INFINITY,
             before,
             meter,
@@ -79,7 +85,7 @@ impl Tracer<'_> {
         for &r in &self.task.reference[begin..end] {
             let (mut diagonal, mut up) = (INFINITY, INFINITY);
             for (&q, left) in self.query[top..].iter().zip(&mut column) {
-                let (total, step) = cell(self.task.scoring, q, r, diagonal, up, *left);
+                let (total, step) = cell(self.scoring, q, r, diagonal, up, *left);
                 steps.push(step);
                 (diagonal, up, *left) = (*left, total, total);
             }

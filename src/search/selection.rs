@@ -39,10 +39,12 @@ pub struct Blocks {
     pub columns: usize,
     /// How often a window has already been too short for them.
     pub failures: u32,
+    /// The selection gives up rather than trace more columns than this.
+    pub budget: usize,
 }
 
 pub struct Selection<'a> {
-    query: u32,
+    pub query: u32,
     rows: usize,
     limit: usize,
     cost_limit: f32,
@@ -59,10 +61,12 @@ pub struct Selection<'a> {
     /// The last column of each match, by its first.
     spans: BTreeMap<usize, usize>,
     pub matches: Vec<Match>,
+    /// The columns of every window so far.
+    pub spent: usize,
 }
 
 impl<'a> Selection<'a> {
-    /// Begins with the exact minima of the last row, and reorders them.
+    /// Begins with the minima of the last row, or lower bounds on them, and reorders them.
     pub fn new(
         query: u32,
         rows: usize,
@@ -84,6 +88,7 @@ impl<'a> Selection<'a> {
             traced: BinaryHeap::new(),
             spans: BTreeMap::new(),
             matches: Vec::new(),
+            spent: 0,
         }
     }
 
@@ -103,7 +108,7 @@ impl<'a> Selection<'a> {
                 self.reserve.select_nth_unstable(count);
             }
             let admitted = self.reserve.split_off_mut(..count).expect("no more than there are");
-            let Blocks { length, columns, failures } = self.blocks;
+            let Blocks { length, columns, failures, .. } = self.blocks;
             self.waiting.extend(admitted.iter().filter(|best| best.cost() <= self.cost_limit).map(
                 |&bound| {
                     let first = bound.column() / length * length;
@@ -156,7 +161,12 @@ impl<'a> Selection<'a> {
         if windows.is_empty() {
             self.judge();
         }
-        windows
+        self.spent += windows.iter().map(|window| window.columns().len()).sum::<usize>();
+        if self.has_given_up() { Vec::new() } else { windows }
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.spent > self.blocks.budget
     }
 
     /// Takes in the ends of the windows last requested, and keeps every match that is now sure.

@@ -20,6 +20,8 @@ pub struct StageTimes {
     pub total_s: f64,
     /// Query samples × reference samples ÷ `sdtw_s`. Padding and repeated cells do not count.
     pub cells_per_s: f64,
+    /// The share of those cells that was computed in float32: 1, unless the 16-bit filter ran.
+    pub float32_share: f64,
 }
 
 impl Searcher<'_> {
@@ -30,6 +32,7 @@ impl Searcher<'_> {
         options: &SearchOptions,
     ) -> Result<(Vec<Match>, StageTimes)> {
         let gpu = self.engine.gpu().cloned();
+        let cells = queries.samples().len() as f64 * self.reference().len() as f64;
         let mut times = StageTimes::default();
         let start = Instant::now();
         let matches = self.search_in_stages(queries, options, Progress::NONE, &mut |stage| {
@@ -38,13 +41,15 @@ impl Searcher<'_> {
             times.total_s += seconds;
             match stage {
                 Stage::Normalize => times.normalize_s += seconds,
-                Stage::Ends => times.sdtw_s += seconds,
+                Stage::Ends { float_cells } => {
+                    times.sdtw_s += seconds;
+                    times.float32_share += float_cells / cells;
+                }
                 Stage::Other => {}
             }
             Ok(())
         })?;
-        times.cells_per_s =
-            queries.samples().len() as f64 * self.reference().len() as f64 / times.sdtw_s;
+        times.cells_per_s = cells / times.sdtw_s;
         Ok((matches, times))
     }
 

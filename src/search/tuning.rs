@@ -13,6 +13,8 @@ pub(crate) struct Tuning {
     pub rows: Option<usize>,
     /// The longest reference that stays on the device.
     pub reference_room: Option<usize>,
+    /// Sends any batch that the filter is valid for through it, with this budget of columns.
+    pub filter_budget: Option<usize>,
     /// The CPU's instruction set.
     pub level: Option<Level>,
 }

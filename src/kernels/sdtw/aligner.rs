@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::Scoring;
+use super::Rule;
 use crate::progress::Meter;
 use crate::{Result, Signals};
 
@@ -17,7 +17,7 @@ pub struct Task<'a> {
     /// A GPU has its own copy of the samples, and takes only the lengths from here.
     pub queries: &'a Signals<'a>,
     pub reference: &'a [f32],
-    pub scoring: Scoring,
+    pub rule: Rule,
     pub meter: &'a Meter<'a>,
 }
 
@@ -54,7 +54,7 @@ pub struct Sweep {
     pub query: u32,
     /// Begins at a multiple of [`GRAIN`]; ends at one, or with the reference.
     pub columns: Range<usize>,
-    /// Where the column before is stored; infinite if `None`.
+    /// Where the column before is stored; [`Rule::unreached`] if `None`.
     pub from: Option<u32>,
     /// Where to store the last column. No other sweep of the call may use that place.
     pub to: Option<u32>,
@@ -126,8 +126,8 @@ impl Traced {
 
 /// A back end.
 pub trait Aligner {
-    /// Shares out every query among plans that keep the hardware busy.
-    fn plan(&self, task: Task) -> Vec<Plan>;
+    /// Shares out `queries` among plans that keep the hardware busy.
+    fn plan(&self, task: Task, queries: &[u32]) -> Vec<Plan>;
 
     /// Makes room for `cells` cells of stored columns.
     fn reserve_columns(&mut self, cells: usize) -> Result<()>;

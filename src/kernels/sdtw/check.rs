@@ -15,6 +15,11 @@ pub(super) fn check(engine: &Engine, seed: u64) -> Result<Verdict> {
     cases.push(Case::draw(&mut rng, Size::MANY));
     // The kernel that the standard batch runs, and a query that spans several waves of it.
     cases.push(Case::plain(&mut rng, &[2000, 4100], 600, usize::MAX));
+    let mut filtered = Case::plain(&mut rng, &[96, 96, 100, 250], 5000, 32);
+    filtered.options =
+        SearchOptions { cost: Cost::Absolute, penalty: 0.15, top: Some(2), ..filtered.options };
+    filtered.tuning.filter_budget = Some(usize::MAX);
+    cases.push(filtered);
     for case in cases {
         if let Some(difference) = case.first_difference(engine)? {
             return Ok(Verdict::Failed(difference));
@@ -114,6 +119,7 @@ impl Case {
             pieces: rng.random_bool(0.7).then(|| rng.random_range(1..7)),
             rows: rng.random_bool(0.7).then(|| rng.random_range(2..40)),
             reference_room: rng.random_bool(0.3).then_some(0),
+            filter_budget: rng.random_bool(0.7).then(|| rng.random_range(0..20 * columns)),
             level: None,
         };
         let queries = lengths.iter().map(|&length| texture.draw(rng, length)).collect();

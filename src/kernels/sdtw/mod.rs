@@ -2,12 +2,14 @@
 
 mod aligner;
 mod check;
+pub(crate) mod coarse;
 pub(crate) mod gpu;
 pub mod scalar;
 mod scoring;
 pub(crate) mod simd;
 
 pub(crate) use aligner::*;
+pub(crate) use scoring::{CellCost, Rule};
 pub use scoring::{Cost, Scoring};
 
 use super::Entry;

@@ -61,7 +61,12 @@ fn fill(
 
 /// The cost and the exclusive end of the best match: the earliest minimum of the last row.
 pub fn best_end(query: &[f32], reference: &[f32], scoring: Scoring) -> (f32, usize) {
-    earliest_minimum(&fill(query, reference, scoring, |_, _, _| ()))
+    earliest_minimum(&last_row(query, reference, scoring))
+}
+
+/// The cost of the best match that ends at each sample of the reference.
+pub fn last_row(query: &[f32], reference: &[f32], scoring: Scoring) -> Vec<f32> {
+    fill(query, reference, scoring, |_, _, _| ())
 }
 
 fn earliest_minimum(costs: &[f32]) -> (f32, usize) {

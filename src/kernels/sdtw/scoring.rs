@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::coarse;
 use crate::Error;
 
 /// The cost of pairing a query sample `q` with a reference sample `r`.
@@ -45,4 +46,42 @@ pub struct Scoring {
     pub cost: Cost,
     /// Finite and not negative.
     pub penalty: f32,
+}
+
+/// What the fast kernels compute: a [`Scoring`], or its [`coarse`] lower bound.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rule {
+    pub cost: CellCost,
+    pub penalty: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CellCost {
+    Squared,
+    Absolute,
+    Coarse,
+}
+
+impl Rule {
+    pub fn is_penalized(self) -> bool {
+        self.penalty.to_bits() != 0
+    }
+
+    /// Every cell of the column before a sweep that has none stored.
+    pub fn unreached(self) -> f32 {
+        match self.cost {
+            CellCost::Coarse => coarse::pack(coarse::MAX_SUM, 0),
+            _ => f32::INFINITY,
+        }
+    }
+}
+
+impl From<Scoring> for Rule {
+    fn from(Scoring { cost, penalty }: Scoring) -> Self {
+        let cost = match cost {
+            Cost::Squared => CellCost::Squared,
+            Cost::Absolute => CellCost::Absolute,
+        };
+        Self { cost, penalty }
+    }
 }

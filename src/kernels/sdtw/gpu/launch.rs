@@ -106,7 +106,7 @@ impl Device {
         for (&rows, lanes) in
             choices.iter().zip(&self.staged_lanes).filter(|(_, lanes)| !lanes.is_empty())
         {
-            let function = self.gpu.function(&kernel(pass, task.scoring, rows))?;
+            let function = self.gpu.function(&kernel(pass, task.rule, rows))?;
             let waves = lanes.len() / wave;
             self.job_of_lane.assign(lanes)?;
             // SAFETY: the arguments are those of `sdtw` in hip/sdtw.hip. The offsets made here lie
@@ -120,7 +120,7 @@ impl Device {
                         &narrow(waves),
                         &self.queries,
                         self.reference.samples(),
-                        &task.scoring.penalty,
+                        &task.rule.penalty,
                         &steps_per_block,
                         &self.columns,
                         &self.edges,

@@ -8,7 +8,7 @@ mod reference;
 use launch::{Device, Job, NONE};
 use reference::DeviceReference;
 
-use super::{Aligner, Cost, End, Plan, Scoring, Sweep, Task, Traced, Window, count_ends, scratch};
+use super::{Aligner, CellCost, End, Plan, Rule, Sweep, Task, Traced, Window, count_ends, scratch};
 use crate::gpu::{Gpu, Kernel, Target};
 use crate::kernels::normalize::gpu::Normalizer;
 use crate::{Result, Signals};
@@ -34,28 +34,35 @@ impl Pass {
     }
 }
 
-fn kernel(pass: Pass, scoring: Scoring, rows: usize) -> Kernel {
+fn kernel(pass: Pass, rule: Rule, rows: usize) -> Kernel {
     Kernel::new("sdtw.hip", "sdtw")
         .define("ROWS", rows)
         .define("COLUMNS", COLUMNS)
         // A trace's edges are twice the size, and would take too much shared memory.
         .define("STEPS_PER_SIGNAL", STEPS_PER_SIGNAL >> u32::from(matches!(pass, Pass::Trace)))
-        .define("ABSOLUTE", scoring.cost == Cost::Absolute)
-        .define("PENALIZED", scoring.penalty > 0.0)
+        .define("ABSOLUTE", rule.cost != CellCost::Squared)
+        .define("PENALIZED", rule.is_penalized())
         .define("TRACE", matches!(pass, Pass::Trace))
+        .define("COARSE", rule.cost == CellCost::Coarse)
+}
+
+/// Whether the coarse recurrence is much faster than float32 on `target`. It takes Hopper's packed
+/// minimum of three; AMD's packed instructions would save one in eight.
+pub fn coarse_pays(target: &Target) -> bool {
+    target.arch == "sm_90"
 }
 
 pub(super) fn specialisations(target: &Target) -> Vec<Kernel> {
+    let sweep = Pass::Sweep { block: 0 };
+    let exact =
+        [CellCost::Squared, CellCost::Absolute].map(|cost| [(sweep, cost), (Pass::Trace, cost)]);
+    let coarse = coarse_pays(target).then_some((sweep, CellCost::Coarse));
     let mut kernels = Vec::new();
-    for pass in [Pass::Sweep { block: 0 }, Pass::Trace] {
-        for cost in Cost::ALL {
-            for penalty in [0.0, 1.0] {
-                kernels.extend(
-                    pass.rows(target)
-                        .iter()
-                        .map(|&rows| kernel(pass, Scoring { cost, penalty }, rows)),
-                );
-            }
+    for (pass, cost) in exact.into_iter().flatten().chain(coarse) {
+        for penalty in [0.0, 1.0] {
+            kernels.extend(
+                pass.rows(target).iter().map(|&rows| kernel(pass, Rule { cost, penalty }, rows)),
+            );
         }
     }
     kernels
@@ -116,17 +123,11 @@ impl GpuAligner {
 }
 
 impl Aligner for GpuAligner {
-    fn plan(&self, task: Task) -> Vec<Plan> {
+    fn plan(&self, task: Task, queries: &[u32]) -> Vec<Plan> {
         let max_slab =
             if self.device.reference.is_whole() { usize::MAX } else { self.max_columns() };
-        let length = |query| task.rows(query as u32);
-        plan::plan(
-            self.device.gpu.info(),
-            task.queries.count(),
-            length,
-            task.reference.len(),
-            max_slab,
-        )
+        let length = |query| task.rows(query);
+        plan::plan(self.device.gpu.info(), queries, length, task.reference.len(), max_slab)
     }
 
     fn reserve_columns(&mut self, cells: usize) -> Result<()> {
@@ -151,7 +152,7 @@ impl Aligner for GpuAligner {
             query: sweep.query,
             columns: sweep.columns.clone(),
             out: sweep.out,
-            outside: f32::INFINITY,
+            outside: task.rule.unreached(),
             from: sweep.from.unwrap_or(NONE),
             to: sweep.to.unwrap_or(NONE),
         };

@@ -37,23 +37,28 @@ pub fn sweep_rows(target: &Target) -> &'static [usize] {
 /// Likewise for traces, whose cells take twice the registers.
 pub const TRACE_ROWS: &[usize] = &[2, 5, 8, 16];
 
-/// Plans `count` queries over `columns` columns, at most `max_slab` at a time.
+/// Plans `queries` over `columns` columns, at most `max_slab` at a time.
 pub fn plan(
     device: &DeviceInfo,
-    count: usize,
-    length: impl Fn(usize) -> usize,
+    queries: &[u32],
+    length: impl Fn(u32) -> usize,
     columns: usize,
     max_slab: usize,
 ) -> Vec<Plan> {
     let choices = sweep_rows(&device.target);
     let best_split = |group: &Group| group.best_split(device, columns, max_slab);
-    let preferred = fastest(choices, count, &length, |group| best_split(group).time);
+    let preferred = fastest(
+        choices,
+        queries.len(),
+        |index| length(queries[index]),
+        |group| best_split(group).time,
+    );
     let plan = |(rows, queries): (usize, Vec<u32>)| {
-        let lengths = sample(queries.len(), |member| length(queries[member] as usize));
+        let lengths = sample(queries.len(), |index| length(queries[index]));
         let Split { slab, pieces, .. } = best_split(&Group { rows, count: queries.len(), lengths });
         Plan { queries, slab, pieces, rows }
     };
-    by_rows((0..count).map(&length), preferred, choices).into_iter().map(plan).collect()
+    by_rows(queries, &length, preferred, choices).into_iter().map(plan).collect()
 }
 
 /// The rows per lane with which one launch of `count` jobs ends soonest.
@@ -69,16 +74,17 @@ pub fn rows_for_launch(
     })
 }
 
-/// The indices of `lengths` for each number of rows per lane.
-fn by_rows(
-    lengths: impl Iterator<Item = usize>,
+/// The items for each number of rows per lane.
+fn by_rows<T: Copy>(
+    items: &[T],
+    length: impl Fn(T) -> usize,
     preferred: usize,
     choices: &[usize],
-) -> BTreeMap<usize, Vec<u32>> {
+) -> BTreeMap<usize, Vec<T>> {
     let (mut groups, mut fitter) =
-        (BTreeMap::<usize, Vec<u32>>::new(), Fitter::new(choices, preferred));
-    for (length, index) in lengths.zip(0..) {
-        groups.entry(choices[fitter.fit(length).choice]).or_default().push(index);
+        (BTreeMap::<usize, Vec<T>>::new(), Fitter::new(choices, preferred));
+    for &item in items {
+        groups.entry(choices[fitter.fit(length(item)).choice]).or_default().push(item);
     }
     groups
 }
@@ -95,12 +101,12 @@ fn fastest(
 ) -> usize {
     let sample = sample(count, length);
     let total_time = |preferred: usize| -> f64 {
-        let group = |(rows, members): (usize, Vec<u32>)| Group {
+        let group = |(rows, lengths): (usize, Vec<usize>)| Group {
             rows,
-            count: (members.len() * count).div_ceil(sample.len()),
-            lengths: members.iter().map(|&member| sample[member as usize]).collect(),
+            count: (lengths.len() * count).div_ceil(sample.len()),
+            lengths,
         };
-        by_rows(sample.iter().copied(), preferred, choices)
+        by_rows(&sample, |length| length, preferred, choices)
             .into_iter()
             .map(|entry| time(&group(entry)))
             .sum()
@@ -220,7 +226,7 @@ mod tests {
 
     /// The share of the lanes' time that goes to cells of the result, if waves are dealt evenly.
     fn useful_share(device: &DeviceInfo, count: usize, length: usize, columns: usize) -> f64 {
-        let plans = plan(device, count, |_| length, columns, usize::MAX);
+        let plans = plan(device, &vec![0; count], |_| length, columns, usize::MAX);
         let [Plan { rows, pieces, slab, .. }] = plans[..] else { panic!("{plans:?}") };
         let mut layout = Layout::new(device.target.wave);
         for _ in 0..count * pieces {

@@ -22,7 +22,7 @@ pub struct Bundle<'a> {
 impl Bundle<'_> {
     /// For each query, the best end in every block.
     pub fn sweep(self, level: Level) -> Result<Vec<Vec<End>>> {
-        self.dispatch::<false>(level, self.task.scoring)
+        self.dispatch::<false>(level, self.task.rule)
     }
 
     #[inline(always)]
@@ -45,16 +45,16 @@ impl Bundle<'_> {
             let (v, lane) = place(member);
             for (&sample, row) in task.query(query).iter().zip(skipped[v][lane] as usize..) {
                 strips.query[row][v][lane] = sample;
-                strips.costs[row][v][lane] = f32::INFINITY;
+                strips.costs[row][v][lane] = task.rule.unreached();
             }
         }
 
         let tiles = Tiles::<C>::new(task.reference);
-        let penalty = S::f32s::splat(simd, task.scoring.penalty);
+        let penalty = S::f32s::splat(simd, task.rule.penalty);
         let cells_per_step = C * queries.iter().map(|&query| task.rows(query)).sum::<usize>();
         let mut unreported = 0;
         for first in (0..tiles.count).step_by(self.block / C) {
-            let mut best = [S::u32s::splat(simd, f32::INFINITY.to_bits()); V];
+            let mut best = [S::u32s::splat(simd, R::HIGHEST); V];
             let mut best_column = [S::u32s::splat(simd, 0); V];
             for step in first..tiles.count.min(first + self.block / C) {
                 let mut front = Front::<S, V, C>::zeros(simd);
@@ -69,7 +69,7 @@ impl Bundle<'_> {
                     for v in 0..V {
                         let cost = front.cells[v][c].cost.to_bits();
                         best_column[v] = cost.simd_lt(best[v]).select(column, best_column[v]);
-                        best[v] = best[v].min(cost);
+                        best[v] = R::cheaper::<S>(best[v], cost);
                     }
                 }
                 unreported += cells_per_step;

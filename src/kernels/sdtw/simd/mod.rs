@@ -6,6 +6,7 @@ mod wavefront;
 
 use std::collections::BTreeMap;
 
+use bytemuck::cast_slice;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
@@ -64,7 +65,7 @@ impl CpuAligner {
         let rows = task.rows(sweep.query);
         let before = match sweep.from {
             Some(from) => Before::Column(&self.columns[from as usize..][..rows]),
-            None => Before::All(f32::INFINITY),
+            None => Before::All(task.rule.unreached()),
         };
         let mut last_column = vec![0.0; if sweep.to.is_some() { rows } else { 0 }];
         let area = rectangle(task, sweep.query, sweep.columns.clone(), before);
@@ -100,11 +101,11 @@ impl CpuAligner {
 }
 
 impl Aligner for CpuAligner {
-    fn plan(&self, task: Task) -> Vec<Plan> {
+    fn plan(&self, task: Task, queries: &[u32]) -> Vec<Plan> {
         // Queries within a factor of two in length take comparable time.
         let mut classes = BTreeMap::<u32, Vec<u32>>::new();
-        for (query, index) in task.queries.iter().zip(0..) {
-            classes.entry(query.len().max(32).ilog2()).or_default().push(index);
+        for &query in queries {
+            classes.entry(task.rows(query).max(32).ilog2()).or_default().push(query);
         }
         let slab = task.reference.len();
         let plan = |(class, mut queries): (u32, Vec<u32>)| {
@@ -149,7 +150,8 @@ impl Aligner for CpuAligner {
                 *slot = End::new(end.cost(), sweep.columns.start + end.column());
             }
             let stored = &mut self.columns[sweep.to.unwrap_or(0) as usize..][..last_column.len()];
-            self.changed.push(*stored != *last_column);
+            self.changed
+                .push(cast_slice::<f32, u32>(stored) != cast_slice::<f32, u32>(&last_column));
             stored.copy_from_slice(&last_column);
         }
         Ok(())
@@ -185,11 +187,11 @@ fn rectangle<'a>(
     columns: std::ops::Range<usize>,
     before: Before<'a>,
 ) -> Rectangle<'a> {
-    let Task { scoring, meter, .. } = task;
+    let Task { rule, meter, .. } = task;
     Rectangle {
         query: task.query(query),
         reference: &task.reference[columns],
-        scoring,
+        rule,
         above: 0.0,
         before,
         meter,

@@ -4,20 +4,34 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use crate::kernels::sdtw::{Cost, Scoring};
+use crate::kernels::sdtw::{CellCost, Rule};
 
 /// The choices that the inner loop is compiled for.
 pub trait Recurrence {
-    const ABSOLUTE: bool;
+    const COST: CellCost;
     const PENALIZED: bool;
     /// Whether each cell also carries where its path began.
     const TRACE: bool;
+
+    const IS_COARSE: bool = matches!(Self::COST, CellCost::Coarse);
+    /// The bits that no cell exceeds.
+    const HIGHEST: u32 = if Self::IS_COARSE { u32::MAX } else { f32::INFINITY.to_bits() };
+
+    /// Costs are never negative, so their bits order as they do, and integers compare faster.
+    #[inline(always)]
+    fn cheaper<S: Simd>(a: S::u32s, b: S::u32s) -> S::u32s {
+        if Self::IS_COARSE {
+            a.bitcast::<S::u16s>().min(b.bitcast::<S::u16s>()).bitcast()
+        } else {
+            a.min(b)
+        }
+    }
 }
 
-struct Rule<const ABSOLUTE: bool, const PENALIZED: bool, const TRACE: bool>;
+struct Fixed<const COST: usize, const PENALIZED: bool, const TRACE: bool>;
 
-impl<const A: bool, const P: bool, const T: bool> Recurrence for Rule<A, P, T> {
-    const ABSOLUTE: bool = A;
+impl<const C: usize, const P: bool, const T: bool> Recurrence for Fixed<C, P, T> {
+    const COST: CellCost = [CellCost::Squared, CellCost::Absolute, CellCost::Coarse][C];
     const PENALIZED: bool = P;
     const TRACE: bool = T;
 }
@@ -28,15 +42,17 @@ pub trait Vectorized: Sized {
 
     fn run<S: Simd, R: Recurrence>(self, simd: S) -> Self::Output;
 
-    fn dispatch<const TRACE: bool>(self, level: Level, scoring: Scoring) -> Self::Output {
+    fn dispatch<const TRACE: bool>(self, level: Level, rule: Rule) -> Self::Output {
         fn with<W: Vectorized, R: Recurrence>(work: W, level: Level) -> W::Output {
             dispatch!(level, simd => work.run::<_, R>(simd))
         }
-        match (scoring.cost, scoring.penalty > 0.0) {
-            (Cost::Squared, false) => with::<_, Rule<false, false, TRACE>>(self, level),
-            (Cost::Squared, true) => with::<_, Rule<false, true, TRACE>>(self, level),
-            (Cost::Absolute, false) => with::<_, Rule<true, false, TRACE>>(self, level),
-            (Cost::Absolute, true) => with::<_, Rule<true, true, TRACE>>(self, level),
+        match (rule.cost, rule.is_penalized()) {
+            (CellCost::Squared, false) => with::<_, Fixed<0, false, TRACE>>(self, level),
+            (CellCost::Squared, true) => with::<_, Fixed<0, true, TRACE>>(self, level),
+            (CellCost::Absolute, false) => with::<_, Fixed<1, false, TRACE>>(self, level),
+            (CellCost::Absolute, true) => with::<_, Fixed<1, true, TRACE>>(self, level),
+            (CellCost::Coarse, false) => with::<_, Fixed<2, false, false>>(self, level),
+            (CellCost::Coarse, true) => with::<_, Fixed<2, true, false>>(self, level),
         }
     }
 }
@@ -71,8 +87,30 @@ impl<S: Simd> Cells<S> {
     }
 
     #[inline(always)]
-    fn next<R: Recurrence>(d: S::f32s, [diagonal, up, left]: [Self; 3], penalty: S::f32s) -> Self {
-        // Costs are never negative, so their bits order as they do, and integers compare faster.
+    fn next<R: Recurrence>(
+        q: S::f32s,
+        r: S::f32s,
+        [diagonal, up, left]: [Self; 3],
+        penalty: S::f32s,
+    ) -> Self {
+        let mut cell = Self::zeros(q.token());
+        if R::IS_COARSE {
+            // Sums stop at the type's limit, not at `MAX_SUM`; below that they are the same.
+            let [diagonal, up, left, penalty] = [
+                diagonal.cost.bitcast::<S::u16s>(),
+                up.cost.bitcast(),
+                left.cost.bitcast(),
+                penalty.bitcast(),
+            ];
+            let distance: S::u16s =
+                (q.bitcast::<S::i16s>() - r.bitcast::<S::i16s>()).abs().bitcast();
+            let sum = match R::PENALIZED {
+                true => distance.saturating_add(diagonal.min(up.min(left).saturating_add(penalty))),
+                false => distance.saturating_sub(1).saturating_add(diagonal.min(up).min(left)),
+            };
+            cell.cost = sum.bitcast();
+            return cell;
+        }
         let [up_bits, left_bits] = if R::PENALIZED {
             [(up.cost + penalty).to_bits(), (left.cost + penalty).to_bits()]
         } else {
@@ -82,8 +120,9 @@ impl<S: Simd> Cells<S> {
         // `left` is the last to be ready, so it comes last.
         let from_above = diagonal_bits.min(up_bits);
         let best = S::f32s::from_bits(from_above.min(left_bits));
-        let mut cell = Self::zeros(d.token());
-        cell.cost = if R::ABSOLUTE { d.abs() + best } else { d.mul_add_precise(d, best) };
+        let d = q - r;
+        cell.cost =
+            if R::COST == CellCost::Absolute { d.abs() + best } else { d.mul_add_precise(d, best) };
         if R::TRACE {
             let origin = up_bits.simd_lt(diagonal_bits).select(up.origin, diagonal.origin);
             cell.origin = left_bits.simd_lt(from_above).select(left.origin, origin);
@@ -195,8 +234,12 @@ impl<S: Simd, const V: usize, const C: usize> Front<S, V, C> {
         for c in 0..C {
             for v in 0..V {
                 let up = self.cells[v][c];
-                let d = query[v] - self.samples[v][c];
-                let mut cell = Cells::next::<R>(d, [diagonal[v], up, left[v]], penalty);
+                let mut cell = Cells::next::<R>(
+                    query[v],
+                    self.samples[v][c],
+                    [diagonal[v], up, left[v]],
+                    penalty,
+                );
                 if let Some(skip) = skip {
                     cell.cost = skip[v].select(up.cost, cell.cost);
                     if R::TRACE {

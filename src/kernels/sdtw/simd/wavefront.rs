@@ -16,7 +16,7 @@ use super::tile::{
     without_calls,
 };
 use crate::Result;
-use crate::kernels::sdtw::{End, Scoring, Traced};
+use crate::kernels::sdtw::{End, Rule, Traced};
 use crate::progress::Meter;
 
 /// A rectangle of the matrix, with what lies above it and to its left.
@@ -24,7 +24,7 @@ use crate::progress::Meter;
 pub struct Rectangle<'a> {
     pub query: &'a [f32],
     pub reference: &'a [f32],
-    pub scoring: Scoring,
+    pub rule: Rule,
     /// Every cell of the row above: 0 lets paths begin here, infinity does not.
     pub above: f32,
     pub before: Before<'a>,
@@ -44,7 +44,7 @@ impl Rectangle<'_> {
     pub fn sweep(self, level: Level, block: usize, last_column: &mut [f32]) -> Result<Vec<End>> {
         let minima = vec![End::NONE; self.reference.len().div_ceil(block)];
         let mut wanted = Wanted { block, minima, last_column, ..Wanted::default() };
-        (self, &mut wanted).dispatch::<false>(level, self.scoring)?;
+        (self, &mut wanted).dispatch::<false>(level, self.rule)?;
         Ok(wanted.minima)
     }
 
@@ -52,7 +52,7 @@ impl Rectangle<'_> {
     /// which the path leaves the column before; the rest count the columns in which paths begin.
     pub fn trace(self, level: Level, traced: &mut [Traced]) -> Result<()> {
         let mut wanted = Wanted { traced, ..Wanted::default() };
-        (self, &mut wanted).dispatch::<true>(level, self.scoring)
+        (self, &mut wanted).dispatch::<true>(level, self.rule)
     }
 }
 
@@ -114,7 +114,7 @@ impl<'a, S: Simd, const V: usize, const C: usize> Wavefront<'a, S, V, C> {
             rows,
             short,
             front: Front::zeros(simd),
-            best: (f32::INFINITY.to_bits(), 0),
+            best: (R::HIGHEST, 0),
             block_end: 0,
         }
     }
@@ -208,7 +208,7 @@ impl<'a, S: Simd, const V: usize, const C: usize> Wavefront<'a, S, V, C> {
         ticks: Range<usize>,
         wanted: &mut Wanted,
     ) {
-        let penalty = S::f32s::splat(self.simd, self.area.scoring.penalty);
+        let penalty = S::f32s::splat(self.simd, self.area.rule.penalty);
         let (mut front, (mut best, mut best_column), mut block_end) =
             (self.front, self.best, self.block_end);
         let first_end = self.area.reference.len() - wanted.traced.len();
@@ -235,11 +235,11 @@ impl<'a, S: Simd, const V: usize, const C: usize> Wavefront<'a, S, V, C> {
                 }
                 continue;
             }
-            let mut lowest = row[0].cost.to_bits();
-            for cells in &row[1..] {
-                lowest = lowest.min(cells.cost.to_bits());
+            let mut lowest = S::u32s::splat(self.simd, best);
+            for cells in row {
+                lowest = R::cheaper::<S>(lowest, cells.cost.to_bits());
             }
-            if lowest[0] < best {
+            if lowest[0] != best {
                 best = lowest[0];
                 for c in (0..C).rev() {
                     best_column =
@@ -248,7 +248,7 @@ impl<'a, S: Simd, const V: usize, const C: usize> Wavefront<'a, S, V, C> {
             }
             if column + C == block_end {
                 wanted.minima[column / wanted.block] = End::new(f32::from_bits(best), best_column);
-                best = f32::INFINITY.to_bits();
+                best = R::HIGHEST;
                 block_end = (tiles.count * C).min(block_end + wanted.block);
             }
         }

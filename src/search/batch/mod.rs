@@ -1,5 +1,7 @@
 //! The stages that a batch of queries goes through: normalize, find ends, find starts and paths.
 
+mod filtering;
+
 use std::borrow::Cow;
 
 use super::selection::{self, Blocks, Selection};
@@ -8,8 +10,9 @@ use crate::kernels::normalize::normalize;
 use crate::kernels::sdtw::{
     Aligner, End, GRAIN, Task, Traced, Window, count_ends, scratch, shares,
 };
+use crate::kernels::sdtw::{gpu::GpuAligner, simd::CpuAligner};
 use crate::progress::Meter;
-use crate::{Error, Result, Signals};
+use crate::{Cost, Error, Result, Signals};
 
 /// Queries that are loaded on the back end.
 pub(crate) struct Batch<'s, 'r> {
@@ -19,6 +22,12 @@ pub(crate) struct Batch<'s, 'r> {
     host_is_raw: bool,
     options: &'s SearchOptions,
     meter: &'s Meter<'s>,
+    /// The queries whose matches are still to be found, ascending.
+    open: Vec<u32>,
+    /// The matches of the others.
+    settled: Vec<Match>,
+    /// The float32 cells that finding costs and ends has taken.
+    pub float_cells: f64,
 }
 
 /// Memory that one search leaves to the next.
@@ -31,11 +40,24 @@ pub(crate) struct Scratch {
 /// The columns for each minimum that the fast pass keeps. One match needs only the best end.
 /// For more, this balances the number of minima against the ends that are traced for each.
 pub fn block_length(options: &SearchOptions, columns: usize) -> usize {
-    let block = match options.match_limit() {
-        1 => columns,
-        matches => (columns / (2 * matches.min(64))).isqrt().max(4 * GRAIN),
-    };
-    block.next_multiple_of(GRAIN)
+    match options.match_limit() {
+        1 => columns.next_multiple_of(GRAIN),
+        _ => balanced_block(options, columns),
+    }
+}
+
+fn balanced_block(options: &SearchOptions, columns: usize) -> usize {
+    (columns / (2 * options.match_limit().min(64))).isqrt().max(4 * GRAIN).next_multiple_of(GRAIN)
+}
+
+/// The most minima that any pass keeps for a query.
+pub fn most_minima(options: &SearchOptions, columns: usize) -> usize {
+    let may_filter = options.cost == Cost::Absolute;
+    columns.div_ceil(if may_filter {
+        balanced_block(options, columns)
+    } else {
+        block_length(options, columns)
+    })
 }
 
 /// The task of a batch, borrowing no part of the searcher but its reference.
@@ -44,7 +66,7 @@ macro_rules! task {
         Task {
             queries: &$batch.queries,
             reference: $batch.searcher.reference.samples(),
-            scoring: $batch.options.scoring(),
+            rule: $batch.options.scoring().into(),
             meter: $batch.meter,
         }
     };
@@ -60,7 +82,17 @@ impl<'s, 'r> Batch<'s, 'r> {
         if let Some(gpu) = &mut searcher.gpu {
             gpu.load(queries)?;
         }
-        Ok(Self { searcher, queries: Cow::Borrowed(queries), host_is_raw: false, options, meter })
+        let (open, settled) = ((0..queries.count() as u32).collect(), Vec::new());
+        Ok(Self {
+            searcher,
+            queries: Cow::Borrowed(queries),
+            host_is_raw: false,
+            options,
+            meter,
+            open,
+            settled,
+            float_cells: 0.0,
+        })
     }
 
     pub fn normalize(&mut self) -> Result<()> {
@@ -78,42 +110,54 @@ impl<'s, 'r> Batch<'s, 'r> {
         Ok(())
     }
 
-    /// Fills `minima` with the best end in each block, query after query.
-    pub fn find_ends(&mut self, minima: &mut [End]) -> Result<()> {
+    /// Leaves the best end in each block of each open query in `kept`.
+    pub fn find_ends(&mut self, kept: &mut Scratch) -> Result<()> {
+        self.filter(kept)?;
+        if self.open.is_empty() {
+            return Ok(());
+        }
         let task = task!(self);
-        let aligner: &mut dyn Aligner = match &mut self.searcher.gpu {
-            Some(gpu) => gpu,
-            None => &mut self.searcher.cpu,
-        };
-        let mut plans = aligner.plan(task);
-        plans.iter_mut().for_each(|plan| self.searcher.tuning.apply(plan));
-        ends::find(aligner, task, &plans, block_length(self.options, task.reference.len()), minima)
+        let samples: usize = self.open.iter().map(|&query| task.rows(query)).sum();
+        self.float_cells += samples as f64 * task.reference.len() as f64;
+        let block = block_length(self.options, task.reference.len());
+        let minima =
+            scratch(&mut kept.minima, task.queries.count() * task.reference.len().div_ceil(block));
+        let aligner = aligner(&mut self.searcher.gpu, &mut self.searcher.cpu);
+        ends::find(aligner, task, &self.open, self.searcher.tuning, block, minima)
     }
 
     /// The matches, with queries numbered from `first_query`.
-    pub fn find_matches(
-        &mut self,
-        minima: &mut [End],
-        traced: &mut Vec<Traced>,
-        first_query: usize,
-    ) -> Result<Vec<Match>> {
-        let per_query = minima.len() / self.queries.count();
-        let overflows = |ends: &[End]| ends.iter().all(|end| end.cost().is_infinite());
-        if let Some(query) = minima.chunks(per_query).position(overflows) {
+    pub fn find_matches(mut self, kept: &mut Scratch, first_query: usize) -> Result<Vec<Match>> {
+        let columns = self.searcher.reference().len();
+        let blocks = Blocks {
+            length: block_length(self.options, columns),
+            columns,
+            failures: 0,
+            budget: usize::MAX,
+        };
+        let per_query = columns.div_ceil(blocks.length);
+        let minima = scratch(&mut kept.minima, self.queries.count() * per_query);
+        let open = std::mem::take(&mut self.open);
+        let overflows =
+            |(_, ends): &(u32, &mut [End])| ends.iter().all(|end| end.cost().is_infinite());
+        if let Some((query, _)) = rows_of(minima, per_query, &open).find(overflows) {
             return Err(Error::Input(format!(
                 "the cost of query {} overflows float32 everywhere; scale the values down or normalize them",
-                first_query + query
+                first_query + query as usize
             )));
         }
         let mut matches = match self.options.match_limit() {
-            1 => self.best_matches(minima, traced)?,
+            1 => self.best_matches(&open, minima, blocks, &mut kept.traced)?,
             _ => {
-                let columns = self.searcher.reference().len();
-                let blocks =
-                    Blocks { length: block_length(self.options, columns), columns, failures: 0 };
-                self.select((0..).zip(minima.chunks_mut(per_query)), blocks, traced)?
+                let selections =
+                    self.select(rows_of(minima, per_query, &open), blocks, &mut kept.traced)?;
+                selections.into_iter().flat_map(|selection| selection.matches).collect()
             }
         };
+        if !self.settled.is_empty() {
+            matches.append(&mut self.settled);
+            matches.sort_by_key(|found| found.query);
+        }
         if self.options.path {
             self.catch_up_host()?;
             let (task, cpu) = (task!(self), &self.searcher.cpu);
@@ -123,7 +167,7 @@ impl<'s, 'r> Batch<'s, 'r> {
             // Small parts of a path are scalar work, some tens of times slower than a sweep.
             let work = cells.sum::<usize>().saturating_mul(32);
             cpu.map(matches.iter_mut().collect(), work, |found| {
-                found.path = Some(path::recover(task, cpu.level(), found)?);
+                found.path = Some(path::recover(task, self.options.scoring(), cpu.level(), found)?);
                 Ok(())
             })?;
         }
@@ -132,18 +176,25 @@ impl<'s, 'r> Batch<'s, 'r> {
     }
 
     /// One window for each query settles nearly all; only the rest need a `Selection`.
-    fn best_matches(&mut self, best: &mut [End], traced: &mut Vec<Traced>) -> Result<Vec<Match>> {
+    fn best_matches(
+        &mut self,
+        queries: &[u32],
+        best: &[End],
+        blocks: Blocks,
+        traced: &mut Vec<Traced>,
+    ) -> Result<Vec<Match>> {
         let task = task!(self);
-        let mut windows = Vec::with_capacity(best.len());
-        for (end, query) in
-            best.iter().zip(0..).filter(|(end, _)| end.cost() <= self.options.cost_limit())
-        {
-            windows.push(selection::window(
-                query,
-                task.rows(query),
-                end.column()..end.column() + 1,
-                0,
-            ));
+        let mut windows = Vec::with_capacity(queries.len());
+        for &query in queries {
+            let end = best[query as usize];
+            if end.cost() <= self.options.cost_limit() {
+                windows.push(selection::window(
+                    query,
+                    task.rows(query),
+                    end.column()..end.column() + 1,
+                    0,
+                ));
+            }
         }
         let (mut matches, mut stragglers) = (Vec::with_capacity(windows.len()), Vec::new());
         for (window, traced) in windows.iter().zip(self.trace(&windows, traced)?) {
@@ -153,23 +204,20 @@ impl<'s, 'r> Batch<'s, 'r> {
                 None => stragglers.push((window.query, [end])),
             }
         }
-        if !stragglers.is_empty() {
-            let stragglers = stragglers.iter_mut().map(|(query, end)| (*query, &mut end[..]));
-            let blocks =
-                Blocks { length: 1, columns: self.searcher.reference().len(), failures: 1 };
-            matches.append(&mut self.select(stragglers, blocks, traced)?);
-            matches.sort_by_key(|found| found.query);
-        }
+        let stragglers = stragglers.iter_mut().map(|(query, end)| (*query, &mut end[..]));
+        let selections =
+            self.select(stragglers, Blocks { length: 1, failures: 1, ..blocks }, traced)?;
+        self.settled.extend(selections.into_iter().flat_map(|selection| selection.matches));
         Ok(matches)
     }
 
-    /// Traces round after round, until each query has its matches.
+    /// Traces round after round, until each query has its matches or gives up.
     fn select<'m>(
         &mut self,
         minima: impl Iterator<Item = (u32, &'m mut [End])>,
         blocks: Blocks,
         traced: &mut Vec<Traced>,
-    ) -> Result<Vec<Match>> {
+    ) -> Result<Vec<Selection<'m>>> {
         let task = task!(self);
         let selection =
             |(query, minima)| Selection::new(query, task.rows(query), self.options, minima, blocks);
@@ -197,7 +245,7 @@ impl<'s, 'r> Batch<'s, 'r> {
                 },
             )?;
         }
-        Ok(selections.into_iter().flat_map(|selection| selection.matches).collect())
+        Ok(selections)
     }
 
     fn trace<'t>(
@@ -223,6 +271,25 @@ impl<'s, 'r> Batch<'s, 'r> {
         }
         Ok(traced)
     }
+}
+
+fn aligner<'a>(gpu: &'a mut Option<GpuAligner>, cpu: &'a mut CpuAligner) -> &'a mut dyn Aligner {
+    match gpu {
+        Some(gpu) => gpu,
+        None => cpu,
+    }
+}
+
+/// Each of `queries`, which ascend, with its `per_query` minima.
+fn rows_of<'m>(
+    minima: &'m mut [End],
+    per_query: usize,
+    queries: &[u32],
+) -> impl Iterator<Item = (u32, &'m mut [End])> {
+    let mut wanted = queries.iter().peekable();
+    (0..)
+        .zip(minima.chunks_mut(per_query))
+        .filter(move |(query, _)| wanted.next_if_eq(&query).is_some())
 }
 
 /// The cells that take as long as handling `ends` ends.
