@@ -131,7 +131,10 @@ impl<'a> Selection<'a> {
             (self.limit - self.matches.len()).saturating_mul(2usize.saturating_pow(self.rounds));
         self.rounds += 1;
         let (mut taken, mut ends) = (BTreeSet::new(), 0);
-        while places > 0 && ends <= room && self.frontier() != End::NONE {
+        // The last match needs only what can beat the best end that is ready to be it.
+        let ready = self.traced.peek().filter(|_| self.limit - self.matches.len() == 1);
+        let to_beat = ready.map_or(End::NONE, |&Reverse((end, _))| end);
+        while places > 0 && ends <= room && self.frontier() < to_beat {
             let Some(Reverse(next)) = self.waiting.pop() else { break };
             let range = next.ends();
             if self.span_up_to(range.start).is_some_and(|last| last + 1 >= range.end) {
@@ -229,12 +232,13 @@ impl<'a> Selection<'a> {
     fn judge(&mut self) {
         let frontier = self.frontier();
         while let Some(&Reverse((end, start))) = self.traced.peek() {
-            if end > frontier || self.matches.len() == self.limit {
+            let start = start as usize;
+            let is_free = self.span_up_to(end.column()).is_none_or(|last| last < start);
+            if self.matches.len() == self.limit || (is_free && end > frontier) {
                 break;
             }
             self.traced.pop();
-            let start = start as usize;
-            if self.span_up_to(end.column()).is_none_or(|last| last < start) {
+            if is_free {
                 self.spans.insert(start, end.column());
                 self.matches.push(Match::new(self.query, self.matches.len() + 1, start, end));
             }
