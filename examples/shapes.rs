@@ -83,6 +83,7 @@ fn shapes() -> Vec<Shape> {
         options: SearchOptions { top: Some(2), penalty: 0.15, ..absolute },
         ..noise("reads", 8192, (128, 128), 60_000)
     };
+    let genome = Shape { name: "reads-genome", count: 2048, columns: 10_000_000, ..reads };
     let mut shapes = vec![
         standard,
         noise("full", 4224, (2000, 2000), 100_000),
@@ -98,8 +99,10 @@ fn shapes() -> Vec<Shape> {
         Shape { name: "walk", texture: Texture::Walk, ..standard },
         Shape { name: "walk-one", texture: Texture::Walk, options: top, ..one },
         reads,
-        Shape { name: "reads-genome", count: 2048, columns: 10_000_000, ..reads },
+        genome,
+        Shape { name: "genome-plain", options: absolute, ..genome },
         Shape { name: "reads-ties", texture: Texture::Ties, ..reads },
+        Shape { name: "genome-ties", texture: Texture::Ties, ..genome },
     ];
     // Each at two lengths, to show that time follows the reference's.
     for (texture, names) in [
