@@ -72,3 +72,18 @@ INLINE void pause_wave() {
   __builtin_amdgcn_s_sleep(1);
 #endif
 }
+
+// Has both values computed before either is used. Left alone, clang 22 puts off a chain of selects
+// to the end of an unrolled loop, and spills the comparisons that they wait on.
+INLINE void compute_together(u32& a, u32& b) {
+#ifdef __AMDGCN__
+  asm("" : "+v"(a), "+v"(b));
+#endif
+}
+
+// The registers that a lane may use with a second wave on its SIMD unit.
+#if defined(__gfx906__) || defined(__gfx908__)
+#define REGISTERS_FOR_TWO_WAVES 128
+#else
+#define REGISTERS_FOR_TWO_WAVES 256
+#endif

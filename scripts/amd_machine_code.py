@@ -52,6 +52,9 @@ class Kernel:
     name: str
     numbers: dict[str, int]
 
+    def __str__(self) -> str:
+        return " ".join([self.name, *(f"{name}={value}" for name, value in self.defines.items())])
+
     @property
     def defines(self) -> dict[str, int]:
         return {name: int(value) for name, value in re.findall(r"-(\w+)=(-?\d+)", self.file.stem)}
@@ -64,8 +67,8 @@ class Kernel:
 
     @property
     def is_default_sweep(self) -> bool:
-        options = ("ABSOLUTE", "PENALIZED", "TRACE")
-        return self.name == "sdtw" and not any(self.defines[option] for option in options)
+        in_use = {name for name, value in self.defines.items() if value}
+        return self.name == "sdtw" and in_use <= {"ROWS", "COLUMNS", "STEPS_PER_SIGNAL"}
 
     def waves_per_simd(self, gpu: Gpu) -> int:
         granules = -(-self.numbers["vgpr_count"] // gpu.register_granule)
@@ -108,14 +111,20 @@ def compile_with_clang(arch: str, folder: Path) -> None:
     header = folder / "hiprtc_runtime.h"
     header.write_bytes((ctypes.c_char * size).in_dll(builtins, "__hipRTC_header").value)
 
-    flags = f"""-x hip --offload-arch={arch} --offload-device-only --no-gpu-bundle-output -nogpuinc
-        -nogpulib -O3 -std=c++17 -ffp-contract=off -w -D__HIPCC_RTC__ -D__AMDGCN_WAVEFRONT_SIZE=64"""
+    flags = f"""-x hip --offload-arch={arch} --offload-device-only --no-gpu-bundle-output
+        -nogpuinc -nogpulib -O3 -std=c++17 -ffp-contract=off -w
+        -D__HIPCC_RTC__ -D__AMDGCN_WAVEFRONT_SIZE=64"""
     command: list[str | Path] = ["clang++-22", *flags.split(), "-include", header]
     libraries = f"""ocml ockl oclc_isa_version_{arch.removeprefix("gfx")} oclc_abi_version_600
         oclc_daz_opt_off oclc_unsafe_math_off oclc_finite_only_off oclc_correctly_rounded_sqrt_on
         oclc_wavefrontsize64_on"""
     for name in libraries.split():
-        command += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", lib / f"amdgcn/bitcode/{name}.bc"]
+        command += [
+            "-Xclang",
+            "-mlink-builtin-bitcode",
+            "-Xclang",
+            lib / f"amdgcn/bitcode/{name}.bc",
+        ]
     for source in folder.glob("*.hip"):
         run(*command, source, "-o", source.with_suffix(".hsaco"))
 
@@ -126,13 +135,15 @@ def build(sdtw: Path, root: Path, arch: str) -> list[Kernel]:
         compile_with_clang(arch, root / arch)
     else:
         run(sdtw, "compile", "--arch", arch, "-o", root)
-    return [kernel for file in sorted((root / arch).glob("*.hsaco")) for kernel in read_kernels(file)]
+    return [
+        kernel for file in sorted((root / arch).glob("*.hsaco")) for kernel in read_kernels(file)
+    ]
 
 
 def report(arch: str, kernels: list[Kernel], show_all: bool) -> list[str]:
     """Prints the rows of one GPU, and gives the limits that it misses."""
     gpu = GPUS[arch]
-    misses = [f"{arch}: {each.name} in {each.file.stem} spills" for each in kernels if each.spills]
+    misses = [f"{arch}: {each} spills {each.spills} words" for each in kernels if each.spills]
     # Long queries run on the tallest tile; shorter tiles spread a step's overhead over fewer cells.
     sweeps = [kernel for kernel in kernels if kernel.is_default_sweep]
     tallest = max(sweeps, key=lambda kernel: kernel.defines["ROWS"])
@@ -140,10 +151,9 @@ def report(arch: str, kernels: list[Kernel], show_all: bool) -> list[str]:
         misses.append(f"{arch}: sdtw takes over {gpu.instructions_per_cell} instructions a cell")
     for kernel in kernels if show_all else [tallest]:
         per_cell = f"{kernel.instructions_per_cell():.2f}" if kernel.name == "sdtw" else "-"
-        defines = " ".join(f"{name}={value}" for name, value in kernel.defines.items())
         print(
             f"{arch:8} {per_cell:>8} {kernel.numbers['vgpr_count']:9} {kernel.spills:6} "
-            f"{kernel.waves_per_simd(gpu):10}  {kernel.name} {defines}"
+            f"{kernel.waves_per_simd(gpu):10}  {kernel}"
         )
     return misses
 

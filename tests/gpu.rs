@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use common::{GPU, Run};
+use sdtw::gpu::Launch;
 
 const SDTW: &str = env!("CARGO_BIN_EXE_sdtw");
 
@@ -33,6 +34,19 @@ mod any_gpu {
     fn a_buffer_moves_between_threads() {
         let buffer = GPU.gpu().unwrap().upload(&[7u64, 8]).unwrap();
         assert_eq!(std::thread::spawn(move || buffer.to_vec(2)).join().unwrap().unwrap(), [7, 8]);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn too_large_a_block_or_grid_is_refused() {
+        let gpu = GPU.gpu().unwrap();
+        let kernel = &(sdtw::kernels::ALL[0].specialisations)(&gpu.info().target)[0];
+        let function = gpu.function(kernel).unwrap();
+        for (blocks, threads) in [([1, 1, 1], 1025), ([1 << 31, 1, 1], 64)] {
+            // SAFETY: the kernel never starts, and the driver has more arguments than it can read.
+            let refusal = unsafe { function.launch(Launch { blocks, threads }, &[&0u64 as _; 32]) };
+            assert!(refusal.unwrap_err().to_string().contains("cannot launch"));
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Context;
 use clap::builder::PossibleValuesParser;
@@ -10,7 +11,7 @@ use sdtw::gpu::{Cache, Compiler, Kernel, Target, Vendor};
 use sdtw::io::Output;
 use sdtw::{Error, kernels};
 
-use super::common::note;
+use super::common::{note, with_progress_bar};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,7 +74,7 @@ fn compile(
         Vendor::Amd => "hsaco",
         Vendor::Nvidia => "cubin",
     };
-    let stored = units.par_iter().map(|kernel| {
+    let compile_one = |kernel| -> anyhow::Result<bool> {
         let (code, stored) = compiler.compile_and_store(kernel)?;
         let Some(folder) = folder else {
             stored.context("cannot fill the kernel cache; set SDTW_CACHE_DIR to another folder")?;
@@ -81,8 +82,16 @@ fn compile(
         };
         write(folder, kernel, extension, &code)?;
         Ok(stored.is_ok())
+    };
+    let done = AtomicUsize::new(0);
+    let stored: anyhow::Result<Vec<bool>> = with_progress_bar("compiling", |progress| {
+        let count_and_compile = |kernel| {
+            progress.report(done.fetch_add(1, Ordering::Relaxed) as f64 / units.len() as f64)?;
+            compile_one(kernel)
+        };
+        units.par_iter().map(count_and_compile).collect()
     });
-    let all_stored = !stored.collect::<anyhow::Result<Vec<_>>>()?.contains(&false);
+    let all_stored = !stored?.contains(&false);
     let place = match Cache::from_environment().filter(|_| all_stored) {
         Some(cache) => format!("are in {}", cache.folder().display()),
         None => "are compiled, but the kernel cache cannot be written".into(),

@@ -19,7 +19,7 @@ pub struct Compiler {
     target: Target,
     library: PathBuf,
     /// The library's file name and size. Asking for its version would load it, and hipRTC answers
-    /// 9.0 in every release.
+    /// 9.0 in more than one release.
     release: String,
     options: Vec<String>,
     cache: Option<Cache>,

@@ -77,11 +77,10 @@ impl Rtc {
     }
 
     fn check(&self, status: Status) -> Result<(), String> {
-        // SAFETY: it gives a static C string.
         if status == 0 {
-            Ok(())
-        } else {
-            Err(unsafe { library::text_at((self.error_name)(status)) })
+            return Ok(());
         }
+        // SAFETY: it gives a static C string.
+        Err(unsafe { library::text_at((self.error_name)(status)) })
     }
 }
