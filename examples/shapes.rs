@@ -9,7 +9,8 @@ use clap::Parser;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sdtw::search::StageTimes;
-use sdtw::{Backend, Cost, Engine, EngineOptions, SearchOptions, Searcher, Signals};
+use sdtw::timing::timed;
+use sdtw::{Backend, Cost, Engine, EngineOptions, Progress, SearchOptions, Searcher, Signals};
 
 #[derive(Parser)]
 struct Args {
@@ -132,12 +133,20 @@ fn measure(engine: &Engine, shape: &Shape, runs: usize) -> sdtw::Result<StageTim
     let queries = Signals::from_rows(&(0..shape.count).map(query).collect::<Vec<_>>())?;
     let mut searcher =
         Searcher::new(engine, Signals::one(shape.texture.draw(&mut rng, shape.columns))?)?;
-    let mut fastest = searcher.timed_search(&queries, &shape.options)?.1;
-    for _ in 1..runs {
+    let mut fastest = StageTimes { sdtw_s: f64::INFINITY, ..StageTimes::default() };
+    let mut total_s = f64::INFINITY;
+    for _ in 0..runs {
         let (_, times) = searcher.timed_search(&queries, &shape.options)?;
-        fastest = if times.total_s < fastest.total_s { times } else { fastest };
+        fastest = if times.sdtw_s < fastest.sdtw_s { times } else { fastest };
+        // Only on a GPU does a plain search differ, by overlapping its stages.
+        total_s = total_s.min(match engine.gpu() {
+            Some(_) => {
+                timed(engine, || searcher.search(&queries, &shape.options, Progress::NONE))?.1
+            }
+            None => times.total_s,
+        });
     }
-    Ok(fastest)
+    Ok(StageTimes { total_s, ..fastest })
 }
 
 /// The loop that one would write first, as the yardstick for the SIMD kernel.

@@ -34,9 +34,9 @@ INLINE u32 with_cell(float q, float r, u32 cost) { return add_cost(r, q, cost); 
 #endif
 
 #define NONE 0xffffffffu
-// Short strips load their samples a step ahead. Tall ones have no registers to spare for that,
-// and bring the samples into the cache between signals instead.
-#define LOADS_AHEAD (ROWS <= 32)
+// Strips load their samples a step ahead. The tallest, which are meant for jobs that fill a wave,
+// are faster when they bring the samples into the cache between signals instead.
+#define LOADS_AHEAD (ROWS <= 48)
 
 // Offsets count elements. Keep in step with `DeviceJob`.
 struct Job {

@@ -104,6 +104,11 @@ impl Engine {
         Self { gpu: None, pool: self.pool.clone() }
     }
 
+    /// The same back end and threads, with a queue of its own if it is a GPU.
+    pub(crate) fn beside(&self) -> Result<Self> {
+        Ok(Self { gpu: self.gpu.as_ref().map(Gpu::beside).transpose()?, pool: self.pool.clone() })
+    }
+
     /// Which back end this is; never [`Backend::Auto`].
     pub fn backend(&self) -> Backend {
         match self.gpu.as_ref().map(|gpu| gpu.info().target.vendor) {

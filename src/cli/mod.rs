@@ -19,7 +19,7 @@ mod search;
 mod termination;
 mod throughput;
 
-use std::{io, process::ExitCode};
+use std::{env, io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
@@ -71,6 +71,11 @@ enum Command {
 pub fn main() -> ExitCode {
     // SAFETY: no other thread runs yet.
     unsafe { sdtw::gpu::reconcile_visible_devices() };
+    // CUDA starts sooner with fewer hardware queues than its eight, and a search uses three.
+    if env::var_os("CUDA_DEVICE_MAX_CONNECTIONS").is_none() {
+        // SAFETY: as above.
+        unsafe { env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", "3") };
+    }
     let command = Cli::parse().command;
     termination::install();
     let outcome = match command {

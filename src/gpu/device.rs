@@ -90,6 +90,12 @@ impl Gpu {
         Ok(Self { driver, compiler, loaded: Arc::default() })
     }
 
+    /// The same device with a queue of its own, whose work can overlap this one's.
+    pub fn beside(&self) -> Result<Self> {
+        let driver = Arc::new(self.driver.beside()?);
+        Ok(Self { driver, compiler: self.compiler.clone(), loaded: Arc::default() })
+    }
+
     /// What the device is.
     pub fn info(&self) -> &DeviceInfo {
         self.driver.info()

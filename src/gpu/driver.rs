@@ -110,6 +110,10 @@ impl Driver {
         Ok(driver)
     }
 
+    pub fn beside(&self) -> Result<Self> {
+        Self::open(self.platform.clone(), self.device, self.info.clone())
+    }
+
     pub fn info(&self) -> &DeviceInfo {
         &self.info
     }
@@ -170,6 +174,8 @@ impl Driver {
     }
 
     pub unsafe fn download(&self, to: &mut [u8], from: DevicePtr) -> Result<()> {
+        // Waiting inside the copy could hold up the copies of other streams.
+        self.synchronize()?;
         // SAFETY: the caller vouches for `from`; `to` outlives the wait.
         self.call("copy results back", |calls| unsafe {
             (calls.download)(to.as_mut_ptr().cast(), from as Address, to.len(), self.stream.0)

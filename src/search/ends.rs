@@ -86,7 +86,9 @@ fn cut(
 ) -> Vec<Segment> {
     let mut segments = Vec::new();
     let mut blocks = 0;
-    let piece_length = slab.len().div_ceil(pieces).next_multiple_of(grain);
+    // A piece needs a second segment, or each run again would have to wait for the one before.
+    let shortest = if pieces > 1 { settling.next_multiple_of(grain) + 1 } else { 1 };
+    let piece_length = slab.len().div_ceil(pieces).max(shortest).next_multiple_of(grain);
     for mut begin in slab.clone().step_by(piece_length) {
         let piece_end = slab.end.min(begin + piece_length);
         // Every stage is a launch, so the later ones are made only where they may save much.
@@ -216,6 +218,21 @@ impl Slab<'_> {
             Ok(())
         } else {
             aligner.sweep(self.task, self.plan, &sweeps, self.block)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn seams_can_be_checked_side_by_side_however_many_pieces_are_asked_for() {
+        for (pieces, grain) in [(7, GRAIN), (10_000, GRAIN), (10_000, 1584)] {
+            let segments = cut(0..100_000, pieces, 192, grain, 1584);
+            assert!(segments.windows(2).all(|pair| pair[0].columns.end == pair[1].columns.start));
+            assert!(segments.windows(2).all(|pair| pair[0].stage + pair[1].stage > 0));
+            assert_eq!(segments[segments.len() - 1].columns.end, 100_000);
         }
     }
 }

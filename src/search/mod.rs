@@ -8,6 +8,7 @@ mod batch;
 mod ends;
 mod filter;
 mod options;
+mod overlap;
 mod path;
 mod selection;
 mod throughput;
@@ -79,6 +80,8 @@ pub struct Searcher<'a> {
     gpu: Option<GpuAligner>,
     /// Made when a search first wants it.
     filter: Option<Filter>,
+    /// Likewise.
+    helpers: Vec<Searcher<'a>>,
     scratch: Scratch,
     tuning: Tuning,
 }
@@ -114,6 +117,7 @@ impl<'a> Searcher<'a> {
             reference,
             normalizes: false,
             filter: None,
+            helpers: Vec::new(),
             scratch: Scratch::default(),
             tuning,
         })
@@ -131,49 +135,75 @@ impl<'a> Searcher<'a> {
         options: &SearchOptions,
         progress: Progress,
     ) -> Result<Vec<Match>> {
-        self.search_in_stages(queries, options, progress, &mut |_| Ok(()))
+        let overlapping = self.overlapping_batch(queries);
+        let batches = self.batches(queries, options, overlapping.unwrap_or(usize::MAX))?;
+        let meter = Meter::new(progress, self.cells(queries));
+        if overlapping.is_some() {
+            return self.search_overlapping(queries, &batches, options, &meter);
+        }
+        self.search_in_turn(queries, batches, options, &meter, &mut |_| Ok(()))
     }
 
-    /// Calls `finished` at the end of each stage of each batch.
-    fn search_in_stages(
+    fn cells(&self, queries: &Signals) -> f64 {
+        queries.samples().len() as f64 * self.reference().len() as f64
+    }
+
+    fn search_in_turn(
         &mut self,
         queries: &Signals,
+        batches: Vec<Range<usize>>,
         options: &SearchOptions,
-        progress: Progress,
-        finished: &mut dyn FnMut(Stage) -> Result<()>,
+        meter: &Meter,
+        finished: &mut OnStage,
     ) -> Result<Vec<Match>> {
-        options.validate()?;
-        let columns = self.reference().len();
-        let meter = Meter::new(progress, queries.samples().len() as f64 * columns as f64);
-        let normalizes = self.normalizes;
         let mut matches = Vec::new();
-        let mut kept = std::mem::take(&mut self.scratch);
-        for range in self.batches(queries, batch::most_minima(options, columns))? {
-            let part = match range.len() == queries.count() {
-                true => Cow::Borrowed(queries),
-                false => Cow::Owned(queries.slice(range.clone()).expect("a batch has a query")),
-            };
-            let mut batch = Batch::load(self, &part, options, &meter)?;
-            finished(Stage::Other)?;
-            if normalizes {
-                batch.normalize()?;
-                finished(Stage::Normalize)?;
-            }
-            batch.find_ends(&mut kept)?;
-            finished(Stage::Ends { float_cells: batch.float_cells })?;
-            let found = batch.find_matches(&mut kept, range.start)?;
+        for range in batches {
+            let found = self.search_batch(queries, range, options, meter, finished)?;
             if matches.is_empty() { matches = found } else { matches.extend(found) }
         }
+        Ok(matches)
+    }
+
+    /// Searches the queries in `range`, and calls `finished` at the end of each stage.
+    fn search_batch(
+        &mut self,
+        queries: &Signals,
+        range: Range<usize>,
+        options: &SearchOptions,
+        meter: &Meter,
+        finished: &mut OnStage,
+    ) -> Result<Vec<Match>> {
+        let part = match range.len() == queries.count() {
+            true => Cow::Borrowed(queries),
+            false => Cow::Owned(queries.slice(range.clone()).expect("a batch has a query")),
+        };
+        let (normalizes, mut kept) = (self.normalizes, std::mem::take(&mut self.scratch));
+        let mut batch = Batch::load(self, &part, options, meter)?;
+        finished(Stage::Other)?;
+        if normalizes {
+            batch.normalize()?;
+            finished(Stage::Normalize)?;
+        }
+        batch.find_ends(&mut kept)?;
+        finished(Stage::Ends { float_cells: batch.float_cells })?;
+        let matches = batch.find_matches(&mut kept, range.start)?;
         self.scratch = kept;
         finished(Stage::Other)?;
         Ok(matches)
     }
 
-    /// Cuts the queries into runs whose samples and minima take bounded memory.
-    fn batches(&self, queries: &Signals, minima_per_query: usize) -> Result<Vec<Range<usize>>> {
+    /// Checks the search, and cuts its queries into runs whose samples and minima take bounded memory.
+    fn batches(
+        &self,
+        queries: &Signals,
+        options: &SearchOptions,
+        max_count: usize,
+    ) -> Result<Vec<Range<usize>>> {
+        options.validate()?;
+        let minima_per_query = batch::most_minima(options, self.reference().len());
         let memory = self.engine.gpu().map_or(usize::MAX, |gpu| gpu.info().memory);
         let max_samples = (memory / 256).min(1 << 25);
-        let max_count = ((1 << 22) / minima_per_query).clamp(1, 1 << 18);
+        let max_count = ((1 << 22) / minima_per_query).clamp(1, 1 << 18).min(max_count);
         let mut batches: Vec<Range<usize>> = Vec::new();
         for index in 0..queries.count() {
             let samples = queries.range(index);
@@ -196,6 +226,8 @@ impl<'a> Searcher<'a> {
         Ok(batches)
     }
 }
+
+type OnStage<'a> = dyn FnMut(Stage) -> Result<()> + 'a;
 
 #[derive(Clone, Copy)]
 enum Stage {

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Match, SearchOptions, Searcher, Stage};
 use crate::kernels::{Verdict, normalize, sdtw::scalar};
+use crate::progress::Meter;
 use crate::{Progress, Result, Signals};
 
 /// Wall-clock seconds of one search, with the reference already on the back end.
@@ -25,17 +26,19 @@ pub struct StageTimes {
 }
 
 impl Searcher<'_> {
-    /// Like [`search`](Self::search), but waits for the device after each stage and times it.
+    /// Like [`search`](Self::search), but takes one stage at a time, and times it.
     pub fn timed_search(
         &mut self,
         queries: &Signals,
         options: &SearchOptions,
     ) -> Result<(Vec<Match>, StageTimes)> {
         let gpu = self.engine.gpu().cloned();
-        let cells = queries.samples().len() as f64 * self.reference().len() as f64;
+        let cells = self.cells(queries);
         let mut times = StageTimes::default();
         let start = Instant::now();
-        let matches = self.search_in_stages(queries, options, Progress::NONE, &mut |stage| {
+        let (batches, meter) =
+            (self.batches(queries, options, usize::MAX)?, Meter::new(Progress::NONE, cells));
+        let matches = self.search_in_turn(queries, batches, options, &meter, &mut |stage| {
             gpu.iter().try_for_each(|gpu| gpu.synchronize())?;
             let seconds = start.elapsed().as_secs_f64() - times.total_s;
             times.total_s += seconds;

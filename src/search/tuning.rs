@@ -15,6 +15,8 @@ pub(crate) struct Tuning {
     pub reference_room: Option<usize>,
     /// Sends any batch that the filter is valid for through it, with this budget of columns.
     pub filter_budget: Option<usize>,
+    /// Whether a GPU searches batches side by side.
+    pub overlaps: Option<bool>,
     /// The CPU's instruction set.
     pub level: Option<Level>,
 }

@@ -120,6 +120,7 @@ impl Case {
             rows: rng.random_bool(0.7).then(|| rng.random_range(2..40)),
             reference_room: rng.random_bool(0.3).then_some(0),
             filter_budget: rng.random_bool(0.7).then(|| rng.random_range(0..20 * columns)),
+            overlaps: Some(rng.random_bool(0.2)),
             level: None,
         };
         let queries = lengths.iter().map(|&length| texture.draw(rng, length)).collect();

@@ -22,6 +22,8 @@ const LINK_OVERHEAD: f64 = 0.1;
 const LAUNCH_OVERHEAD: f64 = 25_000.0;
 /// Bounds a launch to a fraction of a second, for progress and for displays' watchdogs.
 const CELLS_PER_UNIT_AND_LAUNCH: usize = 10_000_000_000;
+/// The host takes about 25 ns to describe a job.
+const JOB_OVERHEAD: f64 = 12.0;
 /// This many queries stand for a batch.
 const SAMPLE: usize = 256;
 
@@ -162,15 +164,17 @@ impl Group {
     ) -> f64 {
         let waves = footprint.waves * (self.count * pieces) as f64;
         let per_simd = (waves / (device.compute_units * SIMDS_PER_UNIT) as f64).ceil();
-        let per_column =
-            per_simd * (self.rows as f64 + STEP_OVERHEAD) + LONE_WAVE_OVERHEAD / per_simd.powi(2);
-        // Each lane starts a step after the one before, and each wave some more.
         let lanes = self.longest().div_ceil(self.rows);
+        // Without LOADS_AHEAD (hip/sdtw.hip), a job's lanes share the loads that warm the cache.
+        let warming = if self.rows > 48 { 20.0 / lanes as f64 } else { 0.0 };
+        let busy = per_simd * (self.rows as f64 + STEP_OVERHEAD + warming)
+            + LONE_WAVE_OVERHEAD / per_simd.powi(2);
+        let per_column = busy * (1.0 + LINK_OVERHEAD * (2.0 * footprint.edges).min(1.0));
+        // Each lane starts a step after the one before, and each wave some more.
         let ramp = (lanes + (lanes - 1) / device.target.wave * super::STEPS_PER_SIGNAL) * COLUMNS;
-        per_column
-            * (1.0 + LINK_OVERHEAD * (2.0 * footprint.edges).min(1.0))
-            * (columns + ramp) as f64
+        per_column * (columns + ramp) as f64
             + LAUNCH_OVERHEAD
+            + JOB_OVERHEAD * (self.count * pieces) as f64
     }
 
     fn best_split(&self, device: &DeviceInfo, columns: usize, max_slab: usize) -> Split {
