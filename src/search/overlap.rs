@@ -10,9 +10,9 @@ use crate::{Result, Signals};
 
 /// Searchers besides the caller's own, each with a stream and a copy of the reference.
 const HELPERS: usize = 2;
-/// Each searcher takes this many batches, so that their stages drift apart.
-const BATCHES_EACH: usize = 2;
-/// Below these, the host's share is small or a helper's start is not repaid.
+/// With longer queries the host's share is small, and whole batches fill the device better.
+const MAX_MEAN_LENGTH: usize = 512;
+/// Below these, a helper's start is not repaid.
 const MIN_QUERIES: usize = 2048;
 const MIN_CELLS: f64 = 2e10;
 
@@ -22,12 +22,13 @@ impl Searcher<'_> {
         let memory = self.engine.gpu()?.info().memory;
         let columns = self.reference().len();
         let pays = queries.count() >= MIN_QUERIES
-            && queries.samples().len() as f64 * columns as f64 >= MIN_CELLS
+            && queries.samples().len() <= queries.count() * MAX_MEAN_LENGTH
+            && self.cells(queries) >= MIN_CELLS
             && columns <= (memory / 256).min(1 << 26);
         self.tuning
             .overlaps
             .unwrap_or(pays)
-            .then(|| queries.count().div_ceil((HELPERS + 1) * BATCHES_EACH))
+            .then(|| queries.count().div_ceil(HELPERS + 1))
     }
 
     pub(super) fn search_overlapping(
