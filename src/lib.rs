@@ -1,10 +1,35 @@
 //! Finds where a signal fits inside a long reference by subsequence dynamic time warping.
+//!
+//! A *match* pairs every query sample, in order, with samples of one span of the reference. Either
+//! side may repeat a sample. Its cost is the sum of the pairs' squared or absolute differences.
+//!
+//! ```
+//! use sdtw::{Engine, EngineOptions, Progress, SearchOptions, Searcher, Signals};
+//!
+//! // A GPU if there is one, else the CPU. The results are the same bytes.
+//! let engine = Engine::open(&EngineOptions::default())?;
+//! let reference = Signals::one([9.0, 9.0, 0.0, 1.0, 1.0, 2.5, 9.0])?;
+//! let mut searcher = Searcher::new(&engine, reference)?;
+//!
+//! let queries = Signals::from_rows(&[[0.0, 1.0, 2.0]])?;
+//! let options = SearchOptions { path: true, ..Default::default() };
+//! let matches = searcher.search(&queries, &options, Progress::NONE)?;
+//!
+//! let best = &matches[0];
+//! assert_eq!((best.start, best.end, best.cost), (2, 6, 0.25));
+//! assert_eq!(best.path, Some(vec![[0, 2], [1, 3], [1, 4], [2, 5]]));
+//! # Ok::<(), sdtw::Error>(())
+//! ```
+//!
+//! [`io::read`] makes [`Signals`] from files, [`nanopore`] maps raw reads, and [`kernels`] holds
+//! the normalizer, the cost matrix and the other kernels.
 
 pub mod engine;
 mod error;
 pub mod gpu;
 pub mod io;
 pub mod kernels;
+pub mod memory;
 pub mod nanopore;
 mod progress;
 #[cfg(feature = "python")]

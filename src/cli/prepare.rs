@@ -8,7 +8,8 @@ use clap::builder::RangedU64ValueParser;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sdtw::io::{write_matrix, write_signals};
-use sdtw::kernels::{matrix::memory, normalize::normalize};
+use sdtw::kernels::normalize::normalize;
+use sdtw::memory;
 use sdtw::search::{MAX_QUERY_LENGTH, MAX_REFERENCE_LENGTH};
 use sdtw::{Engine, Error, Signals};
 

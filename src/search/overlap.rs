@@ -25,10 +25,7 @@ impl Searcher<'_> {
             && queries.samples().len() <= queries.count() * MAX_MEAN_LENGTH
             && self.cells(queries) >= MIN_CELLS
             && columns <= (memory / 256).min(1 << 26);
-        self.tuning
-            .overlaps
-            .unwrap_or(pays)
-            .then(|| queries.count().div_ceil(HELPERS + 1))
+        self.tuning.overlaps.unwrap_or(pays).then(|| queries.count().div_ceil(HELPERS + 1))
     }
 
     pub(super) fn search_overlapping(

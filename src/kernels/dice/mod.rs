@@ -9,8 +9,8 @@ mod simd;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::matrix::memory;
 use super::{Entry, Verdict};
+use crate::memory;
 use crate::timing::{Runs, Timing};
 use crate::{Engine, Error, Progress, Result};
 

@@ -3,7 +3,7 @@
 use super::Shape;
 use super::tiling::{Tiling, add_planes_kernel};
 use crate::gpu::{Gpu, Launch};
-use crate::kernels::matrix::memory;
+use crate::memory;
 use crate::timing::{Runs, Timing, measure};
 use crate::{Engine, Result};
 

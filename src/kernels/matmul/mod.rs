@@ -15,8 +15,8 @@ use serde::Serialize;
 
 pub use validate::{Validation, WrongElement, validate};
 
-use super::matrix::memory;
 use super::{Entry, Verdict};
+use crate::memory;
 use crate::timing::{Runs, Timing, measure};
 use crate::{Engine, Error, Result};
 

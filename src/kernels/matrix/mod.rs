@@ -1,7 +1,6 @@
 //! The whole cumulative cost matrix of one query against one reference.
 
 mod gpu;
-pub mod memory;
 pub mod scalar;
 mod simd;
 
@@ -13,6 +12,7 @@ use rand_chacha::ChaCha8Rng;
 use super::normalize::normalize;
 use super::sdtw::{Cost, Scoring};
 use super::{Entry, Verdict};
+use crate::memory;
 use crate::{Engine, Error, Progress, Result, SearchOptions, Signals};
 
 pub(super) const ENTRY: Entry =

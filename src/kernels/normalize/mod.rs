@@ -7,9 +7,9 @@ mod simd;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::matrix::memory;
 use super::{Entry, Verdict};
 use crate::gpu::Gpu;
+use crate::memory;
 use crate::{Engine, Error, Result, Signals};
 
 pub(super) const ENTRY: Entry =
