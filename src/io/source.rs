@@ -33,7 +33,7 @@ pub(super) struct Source<'a> {
 
 /// What messages call the input at `path`, where `-` is standard input.
 pub fn display_name(path: &Path) -> &Path {
-    if path == "-" { Path::new("standard input") } else { path }
+    if path == Path::new("-") { Path::new("standard input") } else { path }
 }
 
 /// The extension in lower case; empty if there is none.
@@ -45,7 +45,10 @@ impl<'a> Source<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
         const START_BYTES: u64 = 4096;
         let name = display_name(path);
-        let file = (path != "-").then(|| File::open(path)).transpose().map_err(Error::io(name))?;
+        let file = (path != Path::new("-"))
+            .then(|| File::open(path))
+            .transpose()
+            .map_err(Error::io(name))?;
         let mut start = Vec::new();
         match &file {
             Some(file) => file.take(START_BYTES).read_to_end(&mut start),
