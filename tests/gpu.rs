@@ -274,6 +274,7 @@ mod rocm {
     #[ignore = "needs ROCm"]
     fn an_unknown_target_is_an_error_and_no_crash() {
         run("compile --arch gfx999").fails(1, &["does not know gfx999", "gfx90a"]);
+        run("compile --arch gfx700").fails(1, &["does not know gfx700"]);
         run("compile --arch gfx9-generic").fails(2, &["not a GPU architecture"]);
     }
 }

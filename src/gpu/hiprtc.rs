@@ -70,7 +70,10 @@ fn known_targets(hiprtc: &Path) -> Result<Vec<String>, String> {
             get_name(index, &mut name);
             let name = library::text_at(name);
             let arch = name.strip_prefix("amdgcn-amd-amdhsa--")?;
-            (!arch.ends_with("generic")).then(|| arch.into())
+            // The list has these too, but compiling for one ends the process all the same.
+            let crashes =
+                arch.ends_with("generic") || arch.starts_with("gfx6") || arch.starts_with("gfx7");
+            (!crashes).then(|| arch.into())
         });
         Ok(targets.collect())
     }
