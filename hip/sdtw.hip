@@ -35,8 +35,8 @@ INLINE u32 with_cell(float q, float r, u32 cost) { return add_cost(r, q, cost); 
 
 #define NONE 0xffffffffu
 // Strips load their samples a step ahead. The tallest, which are meant for jobs that fill a wave,
-// are faster when they bring the samples into the cache between signals instead.
-#define LOADS_AHEAD (ROWS <= 48)
+// save those registers and bring the samples into the cache between signals instead.
+#define LOADS_AHEAD (ROWS <= 48 && 4 * ROWS < REGISTERS_FOR_TWO_WAVES)
 
 // Offsets count elements. Keep in step with `DeviceJob`.
 struct Job {
@@ -132,6 +132,9 @@ INLINE Cell best_step(Cell diagonal, Cell up, Cell left, float penalty, bool swa
   const u32 cost = swapped ? cheapest(diagonal.cost, left.cost, up.cost) : cheapest(diagonal.cost, up.cost, left.cost);
   Cell best = choose(diagonal.cost == cost, diagonal, choose(up.cost == cost, up, left));
   best.cost = cost;
+#if TRACE
+  compute_together(best.cost, best.origin);
+#endif
   return best;
 }
 

@@ -98,7 +98,7 @@ def measure(command: list[str], folder: Path) -> str:
     launch = [sys.executable, "-S", "-c", LAUNCHER, *command]
     runs = []
     for _ in range(2):
-        done = subprocess.run(launch, cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(launch, cwd=folder, capture_output=True, text=True, check=False)
         if done.returncode:
             sys.exit(f"{shlex.join(command)} failed:\n{done.stderr}")
         runs.append([float(field) for field in done.stdout.split()])

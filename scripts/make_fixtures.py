@@ -70,7 +70,8 @@ def excerpt(seed: int, reference: Signal, start: int, length: int) -> Signal:
 
 
 def dtw_fixtures() -> Iterator[Fixture]:
-    # A GPU's tile is 32 or 64 rows by 128 columns; the CPU's is 64 by 2,048, in strips of 16 by 256.
+    # A GPU's tile is 32 or 64 rows by 128 columns.
+    # The CPU's is 64 by 2,048, in strips of 16 by 256.
     pairs: list[tuple[Signal, Signal]] = [
         ([0, 10], [5, 2, 13]),
         ([1.5], [-2]),

@@ -12,6 +12,14 @@ pub enum Error {
     /// The data or the options are wrong, or past a limit.
     #[error("{0}")]
     Input(String),
+    /// One query of a batch cannot be searched.
+    #[error("query {index} {cause}")]
+    Query {
+        /// Which one, from 0.
+        index: usize,
+        /// What is wrong with it.
+        cause: String,
+    },
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
     Io {
@@ -32,6 +40,14 @@ impl Error {
     /// For `map_err`: names the file that an I/O error is about.
     pub fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self + '_ {
         move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+
+    /// For an error about a part of a batch that begins at query `first`: numbers it in the whole.
+    pub fn in_part(self, first: usize) -> Self {
+        match self {
+            Self::Query { index, cause } => Self::Query { index: first + index, cause },
+            other => other,
+        }
     }
 
     /// Bad content in the file at `path`.

@@ -89,6 +89,8 @@ fn a_constant_query_normalizes_to_zeros() {
 #[test]
 fn an_overflow_is_an_error() {
     search("1e30 1.1e30", "-1e30 -1.1e30 -1e30", "").fails(1, &["overflows"]);
+    search("1 2 3\n1e30 1e30 1e30", "1 2 3 4", "--layout rows --shard 1/2")
+        .fails(1, &["query 1 ", "overflows"]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ type Array<'py, T> = Bound<'py, PyArray1<T>>;
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         match error {
-            Error::Input(message) => PyValueError::new_err(message),
+            Error::Input(_) | Error::Query { .. } => PyValueError::new_err(error.to_string()),
             Error::Backend(message) => PyRuntimeError::new_err(message),
             Error::Io { ref path, ref cause } => match cause.raw_os_error() {
                 Some(number) => PyOSError::new_err((

@@ -97,7 +97,8 @@ impl Prepared {
         let Some(queries) = &queries.slice(range.clone()) else {
             return Ok(Found::default());
         };
-        let mut matches = self.searcher.search(queries, &request.options, progress)?;
+        let found = self.searcher.search(queries, &request.options, progress);
+        let mut matches = found.map_err(|error| error.in_part(range.start))?;
         let (reference, is_normalized) = (self.searcher.reference(), self.normalize);
         if let Some(mut output) = plot_output {
             let title = format!(

@@ -208,10 +208,11 @@ impl<'a> Searcher<'a> {
         for index in 0..queries.count() {
             let samples = queries.range(index);
             if samples.len() > MAX_QUERY_LENGTH {
-                return Err(Error::Input(format!(
-                    "query {index} has {} samples, and the limit is {MAX_QUERY_LENGTH}; are the queries and the reference swapped?",
+                let cause = format!(
+                    "has {} samples, and the limit is {MAX_QUERY_LENGTH}; are the queries and the reference swapped?",
                     samples.len()
-                )));
+                );
+                return Err(Error::Query { index, cause });
             }
             match batches.last_mut() {
                 Some(batch)

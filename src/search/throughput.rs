@@ -10,6 +10,9 @@ use crate::kernels::{Verdict, normalize, sdtw::scalar};
 use crate::progress::Meter;
 use crate::{Progress, Result, Signals};
 
+/// What the scalar version checks on each side of a match: all of the standard batch's reference.
+const SCALAR_CELLS: usize = 200_000_000;
+
 /// Wall-clock seconds of one search, with the reference already on the back end.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct StageTimes {
@@ -56,7 +59,8 @@ impl Searcher<'_> {
         Ok((matches, times))
     }
 
-    /// Compares best matches that were found with `options` with the scalar version's.
+    /// Compares best matches that were found with `options` with the scalar version's. In a long
+    /// reference it looks only at the surroundings of each match, about a second's work.
     pub fn verify(
         &self,
         queries: &Signals,
@@ -68,7 +72,11 @@ impl Searcher<'_> {
             if self.normalizes {
                 query = normalize::scalar::normalize(&query).0;
             }
-            let expected = scalar::best(&query, self.reference(), options.scoring());
+            let reach = SCALAR_CELLS / query.len();
+            let (begin, reference) = (found.start.saturating_sub(reach), self.reference());
+            let stretch = &reference[begin..reference.len().min(found.end + reach)];
+            let (cost, span) = scalar::best(&query, stretch, options.scoring());
+            let expected = (cost, begin + span.start..begin + span.end);
             let got = (found.cost, found.start..found.end);
             (got != expected)
                 .then(|| format!("query {}: cost and span {got:?}, not {expected:?}", found.query))

@@ -88,9 +88,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         print_notes(notes::on_input(queries, reference.signals.samples(), args.normalize));
         let prepare = if args.normalize { Searcher::normalizing } else { Searcher::new };
         let mut searcher = prepare(&engine, reference.signals)?;
-        matches = with_progress_bar("searching", |progress| {
-            searcher.search(queries, &options, progress)
-        })?;
+        matches =
+            with_progress_bar("searching", |progress| searcher.search(queries, &options, progress))
+                .map_err(|error| error.in_part(part.first))?;
         print_notes(notes::on_matches(queries, &matches, &options));
         if plot_output.is_some() {
             let plot = Plot {

@@ -141,10 +141,8 @@ impl<'s, 'r> Batch<'s, 'r> {
         let overflows =
             |(_, ends): &(u32, &mut [End])| ends.iter().all(|end| end.cost().is_infinite());
         if let Some((query, _)) = rows_of(minima, per_query, &open).find(overflows) {
-            return Err(Error::Input(format!(
-                "the cost of query {} overflows float32 everywhere; scale the values down or normalize them",
-                first_query + query as usize
-            )));
+            let cause = "has a cost that overflows float32 everywhere; scale the values down or normalize them";
+            return Err(Error::Query { index: first_query + query as usize, cause: cause.into() });
         }
         let mut matches = match self.options.match_limit() {
             1 => self.best_matches(&open, minima, blocks, &mut kept.traced)?,

@@ -56,7 +56,8 @@ pub(super) fn specialisations(target: &Target) -> Vec<Kernel> {
     let sweep = Pass::Sweep { block: 0 };
     let exact =
         [CellCost::Squared, CellCost::Absolute].map(|cost| [(sweep, cost), (Pass::Trace, cost)]);
-    let coarse = coarse_pays(target).then_some((sweep, CellCost::Coarse));
+    // `check` runs the coarse kernel even where a search would not.
+    let coarse = [(sweep, CellCost::Coarse)];
     let mut kernels = Vec::new();
     for (pass, cost) in exact.into_iter().flatten().chain(coarse) {
         for penalty in [0.0, 1.0] {
