@@ -252,13 +252,17 @@ impl<'s, 'r> Batch<'s, 'r> {
         traced: &'t mut Vec<Traced>,
     ) -> Result<&'t mut [Traced]> {
         let traced = scratch(traced, count_ends(windows));
-        // A window is serial work along its length, at which a core is about as fast as a GPU.
-        let fits = self.searcher.gpu.as_ref().map_or(0, |gpu| gpu.max_columns() / 16);
-        let is_for_gpu = |window: &Window| window.columns().len() <= fits;
-        if !windows.iter().all(is_for_gpu) {
+        // A long window is serial work, at which a core keeps up with a GPU unless it is also tall.
+        let room = self.searcher.gpu.as_ref().map_or(0, |gpu| gpu.max_columns());
+        let is_for_gpu = |queries: &Signals, window: &Window| {
+            let is_tall = queries.range(window.query as usize).len() > 4096;
+            window.columns().len() <= if is_tall { room } else { room / 64 }
+        };
+        if !windows.iter().all(|window| is_for_gpu(&self.queries, window)) {
             self.catch_up_host()?;
         }
         let task = task!(self);
+        let is_for_gpu = |window: &Window| is_for_gpu(task.queries, window);
         for (windows, traced) in
             shares(traced, windows.chunk_by(|a, b| is_for_gpu(a) == is_for_gpu(b)))
         {
