@@ -121,7 +121,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 impl Args {
     fn writes_to_stdout(&self) -> bool {
-        self.output.as_ref().is_some_and(|path| path == "-")
+        self.output.as_ref().is_some_and(|path| path == Path::new("-"))
     }
 }
 

@@ -38,7 +38,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 fn is_stdout(path: &Path) -> bool {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     let is_same = identity(path).is_some_and(|file| Some(file) == identity("/dev/stdout".as_ref()));
-    path == "-" || is_same && path != "/dev/null"
+    path == Path::new("-") || is_same && path != Path::new("/dev/null")
 }
 
 fn report(out: impl Write, moments: &[Moments], names: Option<&[String]>) -> io::Result<()> {

@@ -87,7 +87,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 }
 
 fn tune(args: &Args, settings: Settings, loops: &Path, candidates: &Path) -> anyhow::Result<()> {
-    if loops == "-" && candidates == "-" {
+    if loops == Path::new("-") && loops == candidates {
         return Err(usage_error("only one of --loops and --candidates can be standard input"));
     }
     args.engine.limit_threads();
