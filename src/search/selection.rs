@@ -16,8 +16,8 @@ struct Waiting {
     bound: End,
     first: u32,
     last: u32,
-    /// How often a window has been too short for them.
-    failures: u32,
+    /// The columns that their window takes in before them.
+    margin: u32,
 }
 
 impl Waiting {
@@ -26,10 +26,18 @@ impl Waiting {
     }
 }
 
-/// The window for some ends of a query of `rows` samples, four times as long after each failure.
-pub fn window(query: u32, rows: usize, ends: Range<usize>, failures: u32) -> Window {
-    let margin = (rows + rows / 4 + 8).saturating_mul(4usize.saturating_pow(failures));
-    Window { query, begin: ends.start.saturating_sub(margin) / GRAIN * GRAIN, ends }
+/// The margin that nearly always does for a query of `rows` samples.
+pub fn usual_margin(rows: usize) -> u32 {
+    (rows + rows / 4 + 8) as u32
+}
+
+/// The margin to try after `columns` have been too few.
+fn wider_margin(columns: usize) -> u32 {
+    u32::try_from(columns).map_or(u32::MAX, |columns| columns.saturating_mul(4))
+}
+
+pub fn window(query: u32, ends: Range<usize>, margin: u32) -> Window {
+    Window { query, begin: ends.start.saturating_sub(margin as usize) / GRAIN * GRAIN, ends }
 }
 
 /// Which ends a minimum is the best of: its block of `length` columns, out of `columns`.
@@ -37,8 +45,8 @@ pub fn window(query: u32, rows: usize, ends: Range<usize>, failures: u32) -> Win
 pub struct Blocks {
     pub length: usize,
     pub columns: usize,
-    /// How often a window has already been too short for them.
-    pub failures: u32,
+    /// Whether the usual margin has already been too short for them.
+    pub have_failed: bool,
     /// The selection gives up rather than trace more columns than this.
     pub budget: usize,
 }
@@ -108,7 +116,9 @@ impl<'a> Selection<'a> {
                 self.reserve.select_nth_unstable(count);
             }
             let admitted = self.reserve.split_off_mut(..count).expect("no more than there are");
-            let Blocks { length, columns, failures, .. } = self.blocks;
+            let Blocks { length, columns, have_failed, .. } = self.blocks;
+            let usual = usual_margin(self.rows);
+            let margin = if have_failed { wider_margin(usual as usize) } else { usual };
             self.waiting.extend(admitted.iter().filter(|best| best.cost() <= self.cost_limit).map(
                 |&bound| {
                     let first = bound.column() / length * length;
@@ -116,7 +126,7 @@ impl<'a> Selection<'a> {
                         bound,
                         first: first as u32,
                         last: (columns.min(first + length) - 1) as u32,
-                        failures,
+                        margin,
                     })
                 },
             ));
@@ -154,7 +164,7 @@ impl<'a> Selection<'a> {
         // Windows that overlap become one, so a round never passes a column twice.
         let mut windows: Vec<Window> = Vec::new();
         for waiting in &self.requested {
-            let mut next = window(self.query, self.rows, waiting.ends(), waiting.failures);
+            let mut next = window(self.query, waiting.ends(), waiting.margin);
             while let Some(earlier) = windows.pop_if(|earlier| earlier.ends.end >= next.begin) {
                 next.begin = next.begin.min(earlier.begin);
                 next.ends.start = earlier.ends.start;
@@ -186,7 +196,7 @@ impl<'a> Selection<'a> {
                     let cell = row[column - window.ends.start];
                     (End::new(cell.cost, column), cell.start(window))
                 });
-                self.sort_out(&waiting, ends, &mut found);
+                self.sort_out(window, &waiting, ends, &mut found);
             }
         }
         self.traced.append(&mut found.into());
@@ -196,6 +206,7 @@ impl<'a> Selection<'a> {
     /// Adds the ends that are now exact to `found`, and lets the others wait again.
     fn sort_out(
         &mut self,
+        window: &Window,
         waiting: &Waiting,
         ends: impl DoubleEndedIterator<Item = (End, Option<usize>)> + Clone,
         found: &mut Vec<Reverse<(End, u32)>>,
@@ -219,12 +230,12 @@ impl<'a> Selection<'a> {
             }
         }
         if let Some(last) = last_unknown {
-            let (bound, failures) = (bound.max(waiting.bound), waiting.failures + 1);
+            let (bound, margin) = (bound.max(waiting.bound), wider_margin(last + 1 - window.begin));
             self.waiting.push(Reverse(Waiting {
                 bound,
                 first: waiting.first,
                 last: last as u32,
-                failures,
+                margin,
             }));
         }
     }

@@ -68,7 +68,7 @@ impl Batch<'_, '_> {
             (!queries.is_empty() && columns > length).then_some(Blocks {
                 length,
                 columns,
-                failures: 0,
+                have_failed: false,
                 budget,
             })
         };

@@ -132,7 +132,7 @@ impl<'s, 'r> Batch<'s, 'r> {
         let blocks = Blocks {
             length: block_length(self.options, columns),
             columns,
-            failures: 0,
+            have_failed: false,
             budget: usize::MAX,
         };
         let per_query = columns.div_ceil(blocks.length);
@@ -186,12 +186,8 @@ impl<'s, 'r> Batch<'s, 'r> {
         for &query in queries {
             let end = best[query as usize];
             if end.cost() <= self.options.cost_limit() {
-                windows.push(selection::window(
-                    query,
-                    task.rows(query),
-                    end.column()..end.column() + 1,
-                    0,
-                ));
+                let margin = selection::usual_margin(task.rows(query));
+                windows.push(selection::window(query, end.column()..end.column() + 1, margin));
             }
         }
         let (mut matches, mut stragglers) = (Vec::with_capacity(windows.len()), Vec::new());
@@ -204,7 +200,7 @@ impl<'s, 'r> Batch<'s, 'r> {
         }
         let stragglers = stragglers.iter_mut().map(|(query, end)| (*query, &mut end[..]));
         let selections =
-            self.select(stragglers, Blocks { length: 1, failures: 1, ..blocks }, traced)?;
+            self.select(stragglers, Blocks { length: 1, have_failed: true, ..blocks }, traced)?;
         self.settled.extend(selections.into_iter().flat_map(|selection| selection.matches));
         Ok(matches)
     }
