@@ -18,7 +18,15 @@ INLINE u32 add_distances(u32 q, u32 r, u32 before) {
   return smaller_halves(before, MAX_SUMS);
 }
 #else
+#ifdef __clang__
+// With masks and shifts a tile would be too long for clang to unroll, and so leave the registers.
+INLINE u32 smaller_halves(u32 a, u32 b) {
+  typedef unsigned short Halves __attribute__((ext_vector_type(2)));
+  return __builtin_bit_cast(u32, __builtin_elementwise_min(__builtin_bit_cast(Halves, a), __builtin_bit_cast(Halves, b)));
+}
+#else
 INLINE u32 smaller_halves(u32 a, u32 b) { return smaller(a & 0xffff, b & 0xffff) | smaller(a >> 16, b >> 16) << 16; }
+#endif
 
 INLINE u32 add_distances(u32 q, u32 r, u32 before) {
   const u32 distances = q + r - 2 * smaller_halves(q, r);

@@ -154,7 +154,7 @@ struct Strip {
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++) tile[0][j + 1] = edge.at[j];
 
-    auto way_in = [&](int i, int j) { return best_step(tile[i][j], tile[i][j + 1], tile[i + 1][j], penalty, j % 2 == 0); };
+    auto way_in = [&](int i, int j) { return best_step(tile[i][j], tile[i][j + 1], tile[i + 1][j], penalty, i % 2 == 0); };
     auto keep = [&](int i, int j, Cell cell) { tile[i + 1][j + 1] = choose(i == 0 && skips_first_row, tile[0][j + 1], cell); };
     auto compute = [&](int i, int j) {
       if (i < 0 || i >= ROWS) return;
@@ -297,7 +297,7 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
   const u32 steps_out = from_lane(writes_edge ? steps : 0, WAVE - 1);
   const Samples* const samples = (const Samples*)(reference + job.reference);
   Samples next = samples[0];
-  u32 touched = 0;
+  u32 touched = 0, touching = 0;
 
   for (u32 tick = 0; tick < wave_steps; tick += STEPS_PER_SIGNAL) {
     if (tick < steps_in) {
@@ -308,9 +308,8 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
       if (tick + lane < needed) exchange.put(Exchange::IN + lane, edges[link + tick + lane]);
     }
     if (!LOADS_AHEAD) {
-      const u32 lanes_here = smaller(lanes - rank, WAVE - lane) + delay;
-      for (u32 step = tick + delay; step < smaller(tick + STEPS_PER_SIGNAL, steps); step += lanes_here)
-        touched |= bits_of(samples[step].at[0]);
+      touched |= touching;
+      touching = bits_of(samples[smaller(tick + STEPS_PER_SIGNAL + delay, steps)].at[0]);
     }
     wave_barrier();
 

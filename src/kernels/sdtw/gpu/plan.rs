@@ -16,6 +16,8 @@ const SIMDS_PER_UNIT: usize = 4;
 /// hide its latency. Both fitted on an H200.
 const STEP_OVERHEAD: f64 = 2.5;
 const LONE_WAVE_OVERHEAD: f64 = 4.5;
+/// Likewise, for a step whose samples are not in the cache.
+const MISS_OVERHEAD: f64 = 6.0;
 /// The share of time that waves lose when they wait for one another.
 const LINK_OVERHEAD: f64 = 0.1;
 /// A launch with its copies takes about 50 µs.
@@ -165,9 +167,9 @@ impl Group {
         let waves = footprint.waves * (self.count * pieces) as f64;
         let per_simd = (waves / (device.compute_units * SIMDS_PER_UNIT) as f64).ceil();
         let lanes = self.longest().div_ceil(self.rows);
-        // Without LOADS_AHEAD (hip/sdtw.hip), a job's lanes share the loads that warm the cache.
-        let warming = if self.rows > 48 { 20.0 / lanes as f64 } else { 0.0 };
-        let busy = per_simd * (self.rows as f64 + STEP_OVERHEAD + warming)
+        // Without LOADS_AHEAD (hip/sdtw.hip), it takes a wave's lanes to keep the cache warm.
+        let misses = if self.rows > 48 { 1.0 - (lanes as f64 / 32.0).min(1.0) } else { 0.0 };
+        let busy = per_simd * (self.rows as f64 + STEP_OVERHEAD + misses * MISS_OVERHEAD)
             + LONE_WAVE_OVERHEAD / per_simd.powi(2);
         let per_column = busy * (1.0 + LINK_OVERHEAD * (2.0 * footprint.edges).min(1.0));
         // Each lane starts a step after the one before, and each wave some more.
