@@ -52,11 +52,38 @@ INLINE Pair fused(Pair a, Pair b, Pair c) { return __builtin_elementwise_fma(a, 
 #define HAS_PACKED_FLOAT 0
 #endif
 
-// A minimum of three pairs of 16-bit integers in one instruction.
+// Two unsigned 16-bit integers in a word, worked on at once. `add_distances` gives
+// sum + max(|a - b| - slack, 0) in each half, for a and b below 2048 and a slack of 0 or 1.
+#define BOTH_HALVES(x) ((x) * 0x10001u)
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-#define HAS_PACKED_MINIMUM 1
+INLINE u32 smaller_halves(u32 a, u32 b) {
+  asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+}
+
+// Such integers are subnormal halves, which subtract exactly and leave the integer unit free.
+INLINE u32 add_distances(u32 sum, u32 a, u32 b, u32 slack) {
+  const u32 one = BOTH_HALVES(0x3c00u), less_slack = slack * BOTH_HALVES(0x8001u);
+  asm("{.reg .b32 d; sub.f16x2 d, %1, %2; abs.f16x2 d, d; fma.rn.relu.f16x2 d, d, %3, %4; add.u16x2 %0, %0, d;}"
+      : "+r"(sum)
+      : "r"(a), "r"(b), "r"(one), "r"(less_slack));
+  return sum;
+}
 #else
-#define HAS_PACKED_MINIMUM 0
+INLINE u32 smaller_halves(u32 a, u32 b) {
+#ifdef __clang__
+  // With masks and shifts a tile would be too long for clang to unroll, and so leave the registers.
+  typedef unsigned short Halves __attribute__((ext_vector_type(2)));
+  return __builtin_bit_cast(u32, __builtin_elementwise_min(__builtin_bit_cast(Halves, a), __builtin_bit_cast(Halves, b)));
+#else
+  return (((a & 0xffff) < (b & 0xffff) ? a : b) & 0xffff) | ((a < b ? a : b) & 0xffff0000);
+#endif
+}
+
+INLINE u32 add_distances(u32 sum, u32 a, u32 b, u32 slack) {
+  const u32 distances = a + b - 2 * smaller_halves(a, b);
+  return sum + distances - smaller_halves(distances, BOTH_HALVES(slack));
+}
 #endif
 
 // Orders this thread's accesses to device memory as other blocks see them.

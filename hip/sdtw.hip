@@ -6,7 +6,7 @@
 //              reference ->
 //     lane 0   . . . . . . [3]        [n]: the tile that the lane computes in the wave's step 3.
 //     lane 1   . . . . [2]            Its top edge is the bottom edge that the lane above left
-//     lane 2   . . [1]                in the step before, passed down by a shuffle.
+//     lane 2   . . [1]                in the step before, passed down through shared memory.
 //     lane 3   [0]
 //
 // The host lays jobs end to end along the lanes, so a wave may hold several short queries, and a
@@ -21,11 +21,14 @@
 
 // The arithmetic on a cell's bits.
 #if COARSE
-#include "coarse.h"
+// The lower bound of src/kernels/sdtw/coarse.rs. Every word holds two codes or two sums.
+#define MAX_SUMS BOTH_HALVES(0xffffu - 2 * 2047)
 #define HIGHEST 0xffffffffu
 INLINE u32 cheapest(u32 a, u32 b, u32 c) { return smaller_halves(smaller_halves(a, b), c); }
 INLINE u32 with_penalty(u32 cost, float penalty) { return cost + bits_of(penalty); }
-INLINE u32 with_cell(float q, float r, u32 cost) { return add_distances(bits_of(q), bits_of(r), cost); }
+INLINE u32 with_cell(float q, float r, u32 cost) {
+  return smaller_halves(add_distances(cost, bits_of(q), bits_of(r), !PENALIZED), MAX_SUMS);
+}
 #else
 #define HIGHEST INFINITE
 INLINE u32 cheapest(u32 a, u32 b, u32 c) { return smallest(a, b, c); }
@@ -247,7 +250,7 @@ struct Reporter {
 
 // `signals[0]` hands out wave numbers, `signals[1 + w]` counts the steps whose edge wave w has
 // written, and `changed[job]` is set when a job's last column differs from what was there.
-// All start at 0. `reference` and `edges` have one step of slack for the look-ahead.
+// All start at 0. `reference` has one step of slack for the look-ahead.
 KERNEL(4 * WAVE)
 sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 waves,
      const float* __restrict__ queries, const float* __restrict__ reference, float penalty,

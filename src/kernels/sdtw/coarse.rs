@@ -16,7 +16,7 @@ use super::{CellCost, Rule};
 
 /// The largest code. Below 2048, a half-precision float's bits count as integers do.
 pub const MAX_CODE: u16 = 2047;
-/// The largest sum: adding a penalty and a cell to it does not overflow. Also in `hip/coarse.h`.
+/// The largest sum: adding a penalty and a cell to it does not overflow. Also in `hip/sdtw.hip`.
 pub const MAX_SUM: u16 = u16::MAX - 2 * MAX_CODE;
 
 pub fn pack(low: u16, high: u16) -> f32 {
