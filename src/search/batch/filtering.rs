@@ -8,7 +8,7 @@ use crate::search::filter::{Filter, MAX_ROWS};
 use crate::search::selection::Blocks;
 use crate::{Cost, Result, Signals};
 
-/// This many queries go first. If the filter fails most of them, the others skip it.
+/// This many queries go first. If the filter fails any of them, the others skip it.
 const PILOTS: usize = 3;
 /// With fewer queries, a failed pilot would cost more than a tenth of the search.
 const MIN_QUERIES: usize = 16 * PILOTS;
@@ -50,7 +50,7 @@ impl Batch<'_, '_> {
         let mut rest: Vec<u32> =
             short.into_iter().filter(|query| !pilots.contains(query)).collect();
         let mut failed = self.filter_some(&mut filter, &codes, &pilots, blocks, kept)?;
-        if 2 * failed.len() < pilots.len() && !rest.is_empty() {
+        if failed.is_empty() && !rest.is_empty() {
             rest = self.filter_some(&mut filter, &codes, &rest, blocks, kept)?;
         }
         open.append(&mut failed);
