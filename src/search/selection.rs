@@ -161,11 +161,15 @@ impl<'a> Selection<'a> {
         }
         self.requested.sort_unstable_by_key(|waiting| waiting.first);
 
-        // Windows that overlap become one, so a round never passes a column twice.
+        // Windows that overlap become one, so that a round passes few columns twice. One that is
+        // long for its margin is left alone, so that threads can share the work.
         let mut windows: Vec<Window> = Vec::new();
         for waiting in &self.requested {
             let mut next = window(self.query, waiting.ends(), waiting.margin);
-            while let Some(earlier) = windows.pop_if(|earlier| earlier.ends.end >= next.begin) {
+            while let Some(earlier) = windows.pop_if(|earlier| {
+                earlier.ends.end >= next.begin
+                    && earlier.columns().len() / 16 < waiting.margin as usize
+            }) {
                 next.begin = next.begin.min(earlier.begin);
                 next.ends.start = earlier.ends.start;
             }
