@@ -69,21 +69,24 @@ INLINE u32 add_distances(u32 sum, u32 a, u32 b, u32 slack) {
       : "r"(a), "r"(b), "r"(one), "r"(less_slack));
   return sum;
 }
-#else
+#elif defined(__clang__)
+// With masks and shifts a tile would be too long for clang to unroll, and so leave the registers.
+typedef short Halves __attribute__((ext_vector_type(2)));
+typedef unsigned short UnsignedHalves __attribute__((ext_vector_type(2)));
+INLINE UnsignedHalves halves_of(u32 x) { return __builtin_bit_cast(UnsignedHalves, x); }
+
 INLINE u32 smaller_halves(u32 a, u32 b) {
-#ifdef __clang__
-  // With masks and shifts a tile would be too long for clang to unroll, and so leave the registers.
-  typedef unsigned short Halves __attribute__((ext_vector_type(2)));
-  return __builtin_bit_cast(u32, __builtin_elementwise_min(__builtin_bit_cast(Halves, a), __builtin_bit_cast(Halves, b)));
-#else
-  return (((a & 0xffff) < (b & 0xffff) ? a : b) & 0xffff) | ((a < b ? a : b) & 0xffff0000);
-#endif
+  return __builtin_bit_cast(u32, __builtin_elementwise_min(halves_of(a), halves_of(b)));
 }
 
 INLINE u32 add_distances(u32 sum, u32 a, u32 b, u32 slack) {
-  const u32 distances = a + b - 2 * smaller_halves(a, b);
-  return sum + distances - smaller_halves(distances, BOTH_HALVES(slack));
+  const Halves distances = __builtin_elementwise_abs((Halves)(halves_of(a) - halves_of(b)));
+  const UnsignedHalves less = __builtin_elementwise_sub_sat((UnsignedHalves)distances, halves_of(BOTH_HALVES(slack)));
+  return sum + __builtin_bit_cast(u32, less);
 }
+#else
+INLINE u32 smaller_halves(u32 a, u32 b) { return __vminu2(a, b); }
+INLINE u32 add_distances(u32 sum, u32 a, u32 b, u32 slack) { return sum + __vsubus2(__vabsdiffu2(a, b), BOTH_HALVES(slack)); }
 #endif
 
 // Orders this thread's accesses to device memory as other blocks see them.
