@@ -190,9 +190,15 @@ impl<'a> Selection<'a> {
     pub fn receive(&mut self, windows: &[Window], mut traced: &[Traced]) {
         let mut requested = std::mem::take(&mut self.requested).into_iter().peekable();
         let mut found = Vec::new();
+        // Where a run of windows that all fell short began, and where it ends.
+        let mut short_run: Option<Range<usize>> = None;
         for window in windows {
+            let run = short_run.filter(|run| run.end >= window.begin);
+            let tried_from = run.map_or(window.begin, |run| run.start.min(window.begin));
             let (row, rest) = traced.split_at(window.ends.len());
             traced = rest;
+            short_run =
+                row[row.len() - 1].start(window).is_none().then_some(tried_from..window.ends.end);
             while let Some(waiting) =
                 requested.next_if(|waiting| waiting.ends().end <= window.ends.end)
             {
@@ -200,7 +206,7 @@ impl<'a> Selection<'a> {
                     let cell = row[column - window.ends.start];
                     (End::new(cell.cost, column), cell.start(window))
                 });
-                self.sort_out(window, &waiting, ends, &mut found);
+                self.sort_out(tried_from, &waiting, ends, &mut found);
             }
         }
         self.traced.append(&mut found.into());
@@ -210,7 +216,7 @@ impl<'a> Selection<'a> {
     /// Adds the ends that are now exact to `found`, and lets the others wait again.
     fn sort_out(
         &mut self,
-        window: &Window,
+        tried_from: usize,
         waiting: &Waiting,
         ends: impl DoubleEndedIterator<Item = (End, Option<usize>)> + Clone,
         found: &mut Vec<Reverse<(End, u32)>>,
@@ -234,7 +240,7 @@ impl<'a> Selection<'a> {
             }
         }
         if let Some(last) = last_unknown {
-            let (bound, margin) = (bound.max(waiting.bound), wider_margin(last + 1 - window.begin));
+            let (bound, margin) = (bound.max(waiting.bound), wider_margin(last + 1 - tried_from));
             self.waiting.push(Reverse(Waiting {
                 bound,
                 first: waiting.first,
