@@ -40,8 +40,7 @@ mod bindings {
         |Malloc|Free|HostMalloc|HostFree|Memcpy(HtoD|DtoH|DtoD)Async|MemsetD32Async\
         |Stream(CreateWithFlags|Synchronize|Destroy)\
         |Event(CreateWithFlags|Record|Synchronize|ElapsedTime|Destroy)\
-        |Module(LoadData|Unload|GetFunction|LaunchKernel)\
-        |ModuleOccupancyMaxActiveBlocksPerMultiprocessor)\
+        |Module(LoadData|Unload|GetFunction|LaunchKernel))\
         |hipDeviceProp_tR0000|hipDeviceArch_t|hipStreamNonBlocking";
     const RTC: &str = "hiprtc(GetErrorString|(Create|Compile|Destroy)Program\
         |GetProgramLog(Size)?|GetCode(Size)?)";

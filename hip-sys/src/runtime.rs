@@ -551,15 +551,6 @@ pub struct Runtime {
         ) -> hipError_t,
         ::libloading::Error,
     >,
-    pub hipModuleOccupancyMaxActiveBlocksPerMultiprocessor: Result<
-        unsafe extern "C" fn(
-            numBlocks: *mut ::core::ffi::c_int,
-            f: hipFunction_t,
-            blockSize: ::core::ffi::c_int,
-            dynSharedMemPerBlk: usize,
-        ) -> hipError_t,
-        ::libloading::Error,
-    >,
 }
 impl Runtime {
     pub unsafe fn new<P>(path: P) -> Result<Self, ::libloading::Error>
@@ -612,9 +603,6 @@ impl Runtime {
         let hipModuleLoadData = unsafe { __library.get(b"hipModuleLoadData\0") }.map(|sym| *sym);
         let hipModuleLaunchKernel =
             unsafe { __library.get(b"hipModuleLaunchKernel\0") }.map(|sym| *sym);
-        let hipModuleOccupancyMaxActiveBlocksPerMultiprocessor =
-            unsafe { __library.get(b"hipModuleOccupancyMaxActiveBlocksPerMultiprocessor\0") }
-                .map(|sym| *sym);
         Ok(Runtime {
             __library,
             hipInit,
@@ -644,7 +632,6 @@ impl Runtime {
             hipModuleGetFunction,
             hipModuleLoadData,
             hipModuleLaunchKernel,
-            hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
         })
     }
     pub unsafe fn hipInit(&self, flags: ::core::ffi::c_uint) -> hipError_t {
@@ -871,25 +858,6 @@ impl Runtime {
                 stream,
                 kernelParams,
                 extra,
-            )
-        }
-    }
-    pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
-        &self,
-        numBlocks: *mut ::core::ffi::c_int,
-        f: hipFunction_t,
-        blockSize: ::core::ffi::c_int,
-        dynSharedMemPerBlk: usize,
-    ) -> hipError_t {
-        unsafe {
-            (self
-                .hipModuleOccupancyMaxActiveBlocksPerMultiprocessor
-                .as_ref()
-                .expect("Expected function, got error."))(
-                numBlocks,
-                f,
-                blockSize,
-                dynSharedMemPerBlk,
             )
         }
     }

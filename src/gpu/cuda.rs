@@ -76,7 +76,6 @@ fn look_up(library: &Library) -> Result<(Calls, OwnCalls), String> {
             load_module: symbol(library, "cuModuleLoadData")?,
             unload_module: symbol(library, "cuModuleUnload")?,
             find_function: symbol(library, "cuModuleGetFunction")?,
-            occupancy: symbol(library, "cuOccupancyMaxActiveBlocksPerMultiprocessor")?,
             launch: symbol(library, "cuLaunchKernel")?,
         };
         let own = OwnCalls {

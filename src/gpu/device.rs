@@ -101,11 +101,6 @@ impl Gpu {
         self.driver.info()
     }
 
-    /// Names the run-time compiler and its file.
-    pub fn compiler_version(&self) -> String {
-        self.compiler.to_string()
-    }
-
     /// Device memory for `len` elements, of unspecified content.
     pub fn allocate<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         Buffer::new(self.driver.clone(), len)
@@ -169,12 +164,6 @@ pub struct Function {
 }
 
 impl Function {
-    /// How many blocks of `threads` threads the whole device holds at once.
-    pub fn resident_blocks(&self, threads: usize) -> Result<usize> {
-        Ok(self.driver.resident_blocks(self.raw, threads)?.max(1)
-            * self.driver.info().compute_units)
-    }
-
     /// Queues the kernel and returns. A launch of no blocks does nothing.
     ///
     /// # Safety

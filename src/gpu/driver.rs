@@ -43,7 +43,6 @@ pub(super) struct Calls {
     pub load_module: unsafe extern "C" fn(*mut Module, *const c_void) -> Status,
     pub unload_module: unsafe extern "C" fn(Module) -> Status,
     pub find_function: unsafe extern "C" fn(*mut hipFunction_t, Module, *const c_char) -> Status,
-    pub occupancy: unsafe extern "C" fn(*mut c_int, hipFunction_t, c_int, usize) -> Status,
     /// Function, blocks (3), threads (3), dynamic shared bytes, stream, arguments, extras.
     pub launch: unsafe extern "C" fn(
         hipFunction_t, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Stream,
@@ -211,16 +210,6 @@ impl Driver {
             (calls.find_function)(&mut function, module, name.as_ptr())
         })?;
         Ok(Handle(function))
-    }
-
-    /// How many blocks of `threads` threads one compute unit holds at once.
-    pub fn resident_blocks(&self, function: RawFunction, threads: usize) -> Result<usize> {
-        let (mut blocks, threads) = (0, threads.try_into().unwrap_or(c_int::MAX));
-        // SAFETY: the function is loaded; it writes one integer.
-        self.call("read a kernel's occupancy", |calls| unsafe {
-            (calls.occupancy)(&mut blocks, function.0, threads, 0)
-        })?;
-        Ok(blocks.max(0) as usize)
     }
 
     /// `args` must point at values of the kernel's parameter types.

@@ -65,7 +65,6 @@ fn look_up(path: &Path) -> Result<(Calls, OwnCalls), String> {
         load_module: required(&hip.hipModuleLoadData)?,
         unload_module: required(&hip.hipModuleUnload)?,
         find_function: required(&hip.hipModuleGetFunction)?,
-        occupancy: required(&hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor)?,
         launch: required(&hip.hipModuleLaunchKernel)?,
     };
     let properties = match hip.hipGetDevicePropertiesR0600 {

@@ -227,11 +227,6 @@ Error hipModuleGetFunction(Function** function, Module* module, const char* name
   return *function = &module->functions.emplace_back(Function{name, entry, image_of(module->library)}), hipSuccess;
 }
 
-Error hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function*, int threads, size_t) {
-  if (threads <= 0) return hipErrorInvalidValue;
-  return *blocks = BLOCKS_PER_COMPUTE_UNIT, hipSuccess;
-}
-
 Error hipModuleLaunchKernel(Function* function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threads_y,
                             unsigned threads_z, unsigned dynamic_shared_bytes, Stream* stream, void** arguments, void** extra) {
   std::lock_guard lock(device_lock);
