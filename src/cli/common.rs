@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
+use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
@@ -15,7 +16,8 @@ use sdtw::{Backend, Engine, EngineOptions, Progress};
 #[command(next_help_heading = "Back end")]
 pub struct EngineArgs {
     /// Where to run; auto tries hip, cuda, then cpu, and keeps small jobs on the CPU
-    #[arg(long, env = "SDTW_BACKEND", default_value = "auto", value_parser = backend_parser())]
+    #[arg(long, env = "SDTW_BACKEND", default_value = "auto")]
+    #[arg(value_parser = one_of::<Backend>(Backend::ALL.map(Backend::name)))]
     backend: Backend,
     /// Which of the visible GPUs, from 0
     #[arg(long, value_name = "N")]
@@ -25,9 +27,12 @@ pub struct EngineArgs {
     threads: Option<usize>,
 }
 
-fn backend_parser() -> impl TypedValueParser<Value = Backend> {
-    PossibleValuesParser::new(Backend::ALL.map(Backend::name))
-        .try_map(|name| name.parse::<Backend>())
+/// Parses one of the library's named values. Help and completions list the `names`.
+pub fn one_of<T>(names: impl Into<PossibleValuesParser>) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = sdtw::Error> + Clone + Send + Sync + 'static,
+{
+    names.into().try_map(|name| name.parse::<T>())
 }
 
 impl EngineArgs {

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, bail};
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, TypedValueParser};
 use sdtw::Shard;
 use sdtw::io::Output;
 use sdtw::nanopore::{Call, Genome, MapOptions, Mapper, Model, Pore, ReadFiles, Reference};
 
-use super::common::{EngineArgs, note, usage_error, with_progress_bar};
+use super::common::{EngineArgs, note, one_of, usage_error, with_progress_bar};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,8 +57,7 @@ struct EventArgs {
 }
 
 fn pore_parser() -> impl TypedValueParser<Value = Pore> {
-    let names = Pore::ALL.map(|pore| PossibleValue::new(pore.name()).aliases(pore.aliases()));
-    PossibleValuesParser::new(names).try_map(|name| name.parse::<Pore>())
+    one_of(Pore::ALL.map(|pore| PossibleValue::new(pore.name()).aliases(pore.aliases())))
 }
 
 impl Args {

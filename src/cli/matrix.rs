@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sdtw::io::{display_name, read, write_matrix};
 use sdtw::kernels::matrix::{CORE_SECONDS, MatrixOptions, Mode, matrix};
 use sdtw::{Cost, Error, Signals};
 
-use super::common::{EngineArgs, usage_error, with_progress_bar};
+use super::common::{EngineArgs, one_of, usage_error, with_progress_bar};
 use super::search::InputArgs;
 
 #[derive(clap::Args)]
@@ -21,11 +20,11 @@ pub struct Args {
     output: PathBuf,
     /// Whether paths begin at the reference's first sample, or anywhere in it
     #[arg(long, default_value = "global")]
-    #[arg(value_parser = PossibleValuesParser::new(Mode::ALL.map(Mode::name)).try_map(|name| name.parse::<Mode>()))]
+    #[arg(value_parser = one_of::<Mode>(Mode::ALL.map(Mode::name)))]
     mode: Mode,
     /// The cost of pairing two samples
     #[arg(long, default_value = "squared")]
-    #[arg(value_parser = PossibleValuesParser::new(Cost::ALL.map(Cost::name)).try_map(|name| name.parse::<Cost>()))]
+    #[arg(value_parser = one_of::<Cost>(Cost::ALL.map(Cost::name)))]
     cost: Cost,
     /// Added for every step that repeats a sample
     #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]

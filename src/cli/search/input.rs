@@ -1,7 +1,8 @@
 //! The flags of every command that reads signals.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sdtw::io::{Dtype, Layout, ReadOptions};
+
+use crate::cli::common::one_of;
 
 /// What a file cannot say about itself.
 #[derive(clap::Args)]
@@ -14,15 +15,11 @@ pub struct InputArgs {
     #[arg(long, value_name = "NAME|N")]
     column: Vec<String>,
     /// Whether each row or each column of a table is a signal, or standard input is .raw
-    #[arg(long, value_parser = layout_parser())]
+    #[arg(long, value_parser = one_of::<Layout>(Layout::ALL.map(Layout::name)))]
     layout: Option<Layout>,
     /// Read commas as decimal marks, never as separators
     #[arg(long)]
     decimal_comma: bool,
-}
-
-fn layout_parser() -> impl TypedValueParser<Value = Layout> {
-    PossibleValuesParser::new(Layout::ALL.map(Layout::name)).try_map(|name| name.parse::<Layout>())
 }
 
 impl InputArgs {

@@ -6,11 +6,10 @@ mod report;
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sdtw::io::{self, Input, Output, Part, Plot, ReadOptions, display_name, notes};
 use sdtw::{Cost, Match, SearchOptions, Searcher, Shard, search};
 
-use super::common::{EngineArgs, note, usage_error, with_progress_bar};
+use super::common::{EngineArgs, note, one_of, usage_error, with_progress_bar};
 pub use input::InputArgs;
 use report::{Format, Report};
 
@@ -24,7 +23,8 @@ pub struct Args {
     #[arg(long)]
     normalize: bool,
     /// The cost of pairing two samples
-    #[arg(long, default_value = Cost::default().name(), value_parser = cost_parser())]
+    #[arg(long, default_value = Cost::default().name())]
+    #[arg(value_parser = one_of::<Cost>(Cost::ALL.map(Cost::name)))]
     cost: Cost,
     /// Added for every step that repeats a sample of either signal
     #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
@@ -60,10 +60,6 @@ pub struct Args {
     reference_column: Option<String>,
     #[command(flatten)]
     engine: EngineArgs,
-}
-
-fn cost_parser() -> impl TypedValueParser<Value = Cost> {
-    PossibleValuesParser::new(Cost::ALL.map(Cost::name)).try_map(|name| name.parse::<Cost>())
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
