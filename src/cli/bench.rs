@@ -58,16 +58,14 @@ impl BenchArgs {
 }
 
 pub fn print_report(json: bool, engine: &Engine, report: &impl Report) -> sdtw::Result<()> {
-    let mut output = Output::create(None)?;
-    output.write(|out| {
+    Output::write_whole(None, |out| {
         if !json {
             return report.write_text(out);
         }
         let (backend, device) = (engine.backend().name(), engine.device_name());
         serde_json::to_writer(&mut *out, &OnEngine { backend, device, report })?;
         writeln!(out)
-    })?;
-    output.finish()
+    })
 }
 
 /// The means and spreads in one line.

@@ -108,7 +108,5 @@ fn file_stem(kernel: &Kernel) -> String {
 
 fn write(folder: &Path, kernel: &Kernel, extension: &str, bytes: &[u8]) -> sdtw::Result<()> {
     let path = folder.join(format!("{}.{extension}", file_stem(kernel)));
-    let mut output = Output::create(Some(&path))?;
-    output.write(|out| out.write_all(bytes))?;
-    output.finish()
+    Output::write_whole(Some(&path), |out| out.write_all(bytes))
 }

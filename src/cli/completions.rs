@@ -14,7 +14,5 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     // clap_complete panics when a write fails, as one to a closed pipe does.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut super::Cli::command(), "sdtw", &mut script);
-    let mut output = Output::create(None)?;
-    output.write(|out| out.write_all(&script))?;
-    Ok(output.finish()?)
+    Ok(Output::write_whole(None, |out| out.write_all(&script))?)
 }

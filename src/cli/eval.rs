@@ -32,8 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let score = eval::score(&args.truth, &args.calls, args.min_mapq)?;
     let report = Report { score, precision: score.precision(), recall: score.recall() };
     let report = serde_json::to_value(report)?;
-    let mut output = Output::create(None)?;
-    output.write(|out| {
+    Output::write_whole(None, |out| {
         if args.json {
             return writeln!(out, "{report}");
         }
@@ -45,5 +44,5 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             }
         })
     })?;
-    Ok(output.finish()?)
+    Ok(())
 }

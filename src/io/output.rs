@@ -39,6 +39,16 @@ impl Output {
         Ok(Self { writer, draft, path: path.to_owned() })
     }
 
+    /// [Creates](Self::create), writes and finishes in one step.
+    pub fn write_whole(
+        path: Option<&Path>,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        let mut output = Self::create(path)?;
+        output.write(write)?;
+        output.finish()
+    }
+
     /// Runs `write` on the destination, and names it in any error.
     pub fn write(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         write(&mut self.writer).map_err(Error::io(&self.path))

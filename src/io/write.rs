@@ -41,9 +41,9 @@ pub fn write_signals(path: &Path, signals: &Signals, names: Option<&[String]>) -
     let extension = extension(path);
     match (separator(&extension), names) {
         (Some(separator @ (b',' | b'\t')), Some(names)) => {
-            write_whole(path, |out| write_columns(out, signals, names, separator))
+            Output::write_whole(Some(path), |out| write_columns(out, signals, names, separator))
         }
-        (Some(separator), _) => write_whole(path, |out| {
+        (Some(separator), _) => Output::write_whole(Some(path), |out| {
             signals.iter().try_for_each(|row| write_rows(out, row, row.len(), separator))
         }),
         _ if count == 1 => write_array(path, &[length], signals.samples()),
@@ -66,17 +66,11 @@ fn separator(extension: &str) -> Option<u8> {
     }
 }
 
-fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut output = Output::create(Some(path))?;
-    output.write(write)?;
-    output.finish()
-}
-
 /// `shape` is `[cols]` or `[rows, cols]`.
 fn write_array(path: &Path, shape: &[usize], values: &[f32]) -> Result<()> {
     let cols = shape[shape.len() - 1];
     let extension = extension(path);
-    write_whole(path, |out| match (extension.as_str(), separator(&extension)) {
+    Output::write_whole(Some(path), |out| match (extension.as_str(), separator(&extension)) {
         (_, Some(separator)) => write_rows(out, values, cols, separator),
         ("bin", _) => out.write_all(bytemuck::cast_slice(values)),
         ("npy", _) => {
