@@ -82,6 +82,14 @@ fn normalize_reports_moments_apart_from_the_signals() {
 }
 
 #[test]
+fn normalize_reports_a_formula_as_text() {
+    let dir = folder_with(&[("in.csv", "=A1+1\n2\n6\n")]);
+    let report = run(&dir, "normalize in.csv -o out.csv").ok();
+    assert_eq!(report, "signal\tmu\tsigma\tname\n0\t4.0\t2.0\t'=A1+1\n");
+    assert_eq!(text(&dir, "out.csv"), "=A1+1\n-1\n1\n");
+}
+
+#[test]
 fn matrix_takes_its_options() {
     let dir = folder_with(&[("q.raw", "2\n0 10"), ("r.raw", "1 3\n5 2 13\n")]);
     let matrix = |flags: &str| run(&dir, &format!("matrix q.raw r.raw -o -{flags}")).ok();

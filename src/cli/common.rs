@@ -81,6 +81,12 @@ pub fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
+/// Keeps a name in one cell, and keeps spreadsheets from taking it for a formula or a quotation.
+pub fn as_cell(name: &str) -> String {
+    let guard = if name.starts_with(['=', '+', '-', '@', '"']) { "'" } else { "" };
+    format!("{guard}{}", name.replace(char::is_control, " "))
+}
+
 /// Runs `work` under a progress bar that shows only on a terminal, and only on long work.
 pub fn with_progress_bar<T>(label: &'static str, work: impl FnOnce(Progress) -> T) -> T {
     const STEPS: f64 = 1000.0;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sdtw::io::{read, write_signals};
 use sdtw::kernels::normalize::{CORE_SECONDS, Moments, normalize};
 
-use super::common::EngineArgs;
+use super::common::{EngineArgs, as_cell};
 use super::search::InputArgs;
 
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ fn report(out: impl Write, moments: &[Moments], names: Option<&[String]>) -> io:
     table.write_record(header).map_err(cause)?;
     for (signal, Moments { mu, sigma }) in moments.iter().enumerate() {
         match names {
-            Some(names) => table.serialize((signal, mu, sigma, &names[signal])),
+            Some(names) => table.serialize((signal, mu, sigma, as_cell(&names[signal]))),
             None => table.serialize((signal, mu, sigma)),
         }
         .map_err(cause)?;

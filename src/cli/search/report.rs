@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use sdtw::io::{Part, push_float};
 use sdtw::{Match, Shard};
 
+use crate::cli::common::as_cell;
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     Tsv,
@@ -85,10 +87,4 @@ impl Report<'_> {
         }
         Ok(())
     }
-}
-
-/// Keeps a name in one cell, and keeps spreadsheets from taking it for a formula or a quotation.
-fn as_cell(name: &str) -> String {
-    let guard = if name.starts_with(['=', '+', '-', '@', '"']) { "'" } else { "" };
-    format!("{guard}{}", name.replace(char::is_control, " "))
 }
