@@ -24,6 +24,9 @@
 //! [`io::read`] makes [`Signals`] from files, [`nanopore`] maps raw reads, and [`kernels`] holds
 //! the normalizer, the cost matrix and the other kernels.
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 pub mod engine;
 mod error;
 pub mod gpu;
@@ -44,4 +47,4 @@ pub use error::{Error, Result};
 pub use progress::Progress;
 pub use search::{Cost, Match, SearchOptions, Searcher};
 pub use shard::Shard;
-pub use signals::Signals;
+pub use signals::{MAX_CHANNELS, Signals};

@@ -1,7 +1,5 @@
 //! The `sdtw` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    sdtw::cli::main()
 }

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
+use crate::Engine;
+use crate::io::{Output, push_float};
+use crate::timing::{Runs, Timing, warm_up_runs};
 use clap::builder::RangedU64ValueParser;
-use sdtw::Engine;
-use sdtw::io::{Output, push_float};
-use sdtw::timing::{Runs, Timing, warm_up_runs};
 use serde::Serialize;
 
 use super::common::note;
@@ -52,12 +52,12 @@ impl BenchArgs {
         }
     }
 
-    pub fn print(&self, engine: &Engine, report: &impl Report) -> sdtw::Result<()> {
+    pub fn print(&self, engine: &Engine, report: &impl Report) -> crate::Result<()> {
         print_report(self.json, engine, report)
     }
 }
 
-pub fn print_report(json: bool, engine: &Engine, report: &impl Report) -> sdtw::Result<()> {
+pub fn print_report(json: bool, engine: &Engine, report: &impl Report) -> crate::Result<()> {
     Output::write_whole(None, |out| {
         if !json {
             return report.write_text(out);

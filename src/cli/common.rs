@@ -7,9 +7,9 @@ use std::ops::ControlFlow;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
+use crate::{Backend, Engine, EngineOptions, Progress};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
-use sdtw::{Backend, Engine, EngineOptions, Progress};
 
 /// Where a computing command runs.
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub struct EngineArgs {
 /// Parses one of the library's named values. Help and completions list the `names`.
 pub fn one_of<T>(names: impl Into<PossibleValuesParser>) -> impl TypedValueParser<Value = T>
 where
-    T: FromStr<Err = sdtw::Error> + Clone + Send + Sync + 'static,
+    T: FromStr<Err = crate::Error> + Clone + Send + Sync + 'static,
 {
     names.into().try_map(|name| name.parse::<T>())
 }
@@ -45,7 +45,7 @@ impl EngineArgs {
     }
 
     /// Opens the back end and names it on stderr. See [`EngineOptions::core_seconds`].
-    pub fn open(&self, core_seconds: Option<f64>) -> sdtw::Result<Engine> {
+    pub fn open(&self, core_seconds: Option<f64>) -> crate::Result<Engine> {
         self.limit_threads();
         let options = EngineOptions {
             backend: self.backend,

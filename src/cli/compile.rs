@@ -4,12 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::gpu::{Cache, Compiler, Kernel, Target, Vendor};
+use crate::io::Output;
+use crate::{Error, kernels};
 use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use rayon::prelude::*;
-use sdtw::gpu::{Cache, Compiler, Kernel, Target, Vendor};
-use sdtw::io::Output;
-use sdtw::{Error, kernels};
 
 use super::common::{note, with_progress_bar};
 
@@ -106,7 +106,7 @@ fn file_stem(kernel: &Kernel) -> String {
     kernel.file.trim_end_matches(".hip").to_owned() + &defines.collect::<String>()
 }
 
-fn write(folder: &Path, kernel: &Kernel, extension: &str, bytes: &[u8]) -> sdtw::Result<()> {
+fn write(folder: &Path, kernel: &Kernel, extension: &str, bytes: &[u8]) -> crate::Result<()> {
     let path = folder.join(format!("{}.{extension}", file_stem(kernel)));
     Output::write_whole(Some(&path), |out| out.write_all(bytes))
 }

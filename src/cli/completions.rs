@@ -1,8 +1,8 @@
 //! `sdtw completions`.
 
+use crate::io::Output;
 use clap::CommandFactory;
 use clap_complete::Shell;
-use sdtw::io::Output;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use sdtw::Engine;
-use sdtw::gpu::{Cache, DeviceInfo, Runtime, Vendor};
+use crate::Engine;
+use crate::gpu::{Cache, DeviceInfo, Runtime, Vendor};
 
 #[derive(clap::Args)]
 pub struct Args {}

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use sdtw::kernels::dice::{Roll, probability};
-use sdtw::timing::Timing;
+use crate::kernels::dice::{Roll, probability};
+use crate::timing::Timing;
 use serde::Serialize;
 
 use super::bench::{BenchArgs, Report};

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use sdtw::io::Output;
-use sdtw::nanopore::eval::{self, Score};
+use crate::io::Output;
+use crate::nanopore::eval::{self, Score};
 use serde::Serialize;
 
 #[derive(clap::Args)]

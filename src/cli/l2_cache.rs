@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use sdtw::kernels::l2_cache::{Row, Sizes, measure};
+use crate::kernels::l2_cache::{Row, Sizes, measure};
 use serde::Serialize;
 
 use super::bench::{BenchArgs, Report, milliseconds, write_table};

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use crate::Shard;
+use crate::io::Output;
+use crate::nanopore::{Call, Genome, MapOptions, Mapper, Model, Pore, ReadFiles, Reference};
 use anyhow::{Context, bail};
 use clap::builder::{PossibleValue, TypedValueParser};
-use sdtw::Shard;
-use sdtw::io::Output;
-use sdtw::nanopore::{Call, Genome, MapOptions, Mapper, Model, Pore, ReadFiles, Reference};
 
 use super::common::{EngineArgs, note, one_of, usage_error, with_progress_bar};
 

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::Engine;
+use crate::io::{Matrix, display_name, read_matrix, write_matrix};
+use crate::kernels::matmul::{Shape, Validation, multiply, random_factors, validate};
+use crate::timing::Timing;
 use anyhow::bail;
-use sdtw::Engine;
-use sdtw::io::{Matrix, display_name, read_matrix, write_matrix};
-use sdtw::kernels::matmul::{Shape, Validation, multiply, random_factors, validate};
-use sdtw::timing::Timing;
 use serde::Serialize;
 
 use super::bench::{BenchArgs, Report, describe, float};

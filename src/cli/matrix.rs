@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use sdtw::io::{display_name, read, write_matrix};
-use sdtw::kernels::matrix::{CORE_SECONDS, MatrixOptions, Mode, matrix};
-use sdtw::{Cost, Error, Signals};
+use crate::io::{display_name, read, write_matrix};
+use crate::kernels::matrix::{CORE_SECONDS, MatrixOptions, Mode, matrix};
+use crate::{Cost, Error, Signals};
 
 use super::common::{EngineArgs, one_of, usage_error, with_progress_bar};
 use super::search::InputArgs;
@@ -55,7 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     Ok(write_matrix(&args.output, matrix.rows, matrix.columns, &matrix.values)?)
 }
 
-fn one_signal(path: &Path, input: &InputArgs) -> sdtw::Result<Signals<'static>> {
+fn one_signal(path: &Path, input: &InputArgs) -> crate::Result<Signals<'static>> {
     let signals = read(path, &input.options())?.signals;
     match signals.count() {
         1 => Ok(signals),

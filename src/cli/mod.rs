@@ -68,9 +68,10 @@ enum Command {
     Completions(completions::Args),
 }
 
+/// Runs the command that the process was given.
 pub fn main() -> ExitCode {
     // SAFETY: no other thread runs yet.
-    unsafe { sdtw::gpu::reconcile_visible_devices() };
+    unsafe { crate::gpu::reconcile_visible_devices() };
     // CUDA starts sooner with fewer hardware queues than its eight, and a search uses three.
     if env::var_os("CUDA_DEVICE_MAX_CONNECTIONS").is_none() {
         // SAFETY: as above.
@@ -113,7 +114,7 @@ pub fn main() -> ExitCode {
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let cause = match error.downcast_ref() {
-        Some(sdtw::Error::Io { cause, .. }) => Some(cause),
+        Some(crate::Error::Io { cause, .. }) => Some(cause),
         _ => error.downcast_ref::<io::Error>(),
     };
     cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use sdtw::io::{read, write_signals};
-use sdtw::kernels::normalize::{CORE_SECONDS, Moments, normalize};
+use crate::io::{read, write_signals};
+use crate::kernels::normalize::{CORE_SECONDS, Moments, normalize};
 
 use super::common::{EngineArgs, as_cell};
 use super::search::InputArgs;

@@ -3,15 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::io::{write_matrix, write_signals};
+use crate::kernels::normalize::normalize;
+use crate::memory;
+use crate::search::{MAX_QUERY_LENGTH, MAX_REFERENCE_LENGTH};
+use crate::{Engine, Error, Signals};
 use anyhow::Context;
 use clap::builder::RangedU64ValueParser;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sdtw::io::{write_matrix, write_signals};
-use sdtw::kernels::normalize::normalize;
-use sdtw::memory;
-use sdtw::search::{MAX_QUERY_LENGTH, MAX_REFERENCE_LENGTH};
-use sdtw::{Engine, Error, Signals};
 
 use super::common::{note, usage_error};
 
@@ -94,7 +94,7 @@ impl Batch {
     }
 
     /// Uniform on [58, 120), on the finest grid that float32 holds there, so none rounds to 120.
-    fn draw(&self, stream: u64, count: u128) -> sdtw::Result<Vec<f32>> {
+    fn draw(&self, stream: u64, count: u128) -> crate::Result<Vec<f32>> {
         const LOW: u64 = 58;
         const HIGH: u64 = 120;
         const STEPS_IN_ONE: u64 = 1 << 17;

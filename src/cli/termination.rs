@@ -2,7 +2,7 @@
 
 use std::{ffi::c_int, mem, ptr, thread};
 
-use sdtw::io::Output;
+use crate::io::Output;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::{emulate_default_handler, register};

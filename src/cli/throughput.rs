@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use crate::io::{ReadOptions, read};
+use crate::kernels::Verdict;
+use crate::search::{StageTimes, core_seconds};
+use crate::timing::{Runs, Summary, warm_up_runs};
+use crate::{Match, SearchOptions, Searcher, Signals};
 use anyhow::{Context, bail};
 use clap::builder::RangedU64ValueParser;
-use sdtw::io::{ReadOptions, read};
-use sdtw::kernels::Verdict;
-use sdtw::search::{StageTimes, core_seconds};
-use sdtw::timing::{Runs, Summary, warm_up_runs};
-use sdtw::{Match, SearchOptions, Searcher, Signals};
 use serde::Serialize;
 
 use super::bench::{Report, milliseconds, print_report};

@@ -34,8 +34,14 @@ impl<'py> FromPyObject<'_, 'py> for Request {
             Option<String>,
             Option<PathBuf>,
         ) = object.extract()?;
-        let options =
-            SearchOptions { cost: cost.parse()?, penalty, top: count("top", top)?, max_cost, path };
+        let options = SearchOptions {
+            cost: cost.parse()?,
+            penalty,
+            top: count("top", top)?,
+            max_cost,
+            path,
+            ..SearchOptions::default()
+        };
         options.validate()?;
         if shard.is_some() && plot.is_some() {
             return Err(Error::Input("plot cannot be used with shard".into()).into());

@@ -46,8 +46,12 @@ pub struct Match {
     pub start: usize,
     /// One past the last reference sample.
     pub end: usize,
+    /// Which reference, from 0.
+    pub reference: usize,
     /// The sum of cell costs and penalties along the path.
     pub cost: f32,
+    /// The same cost. It differs only for signals so tiny that float32 cannot hold it.
+    pub wide_cost: f64,
     /// Each `[query sample, reference sample]` that is paired, in order, if it was asked for.
     pub path: Option<Vec<[usize; 2]>>,
 }
@@ -59,7 +63,9 @@ impl Match {
             rank,
             start,
             end: end.column() + 1,
+            reference: 0,
             cost: end.cost(),
+            wide_cost: end.cost().into(),
             path: None,
         }
     }

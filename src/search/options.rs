@@ -1,10 +1,10 @@
 //! What to search for, and its one validator.
 
-use crate::kernels::sdtw::{Cost, Scoring};
+use crate::kernels::sdtw::{Cost, Scoring, cost_unit};
 use crate::{Error, Result};
 
 /// Which matches to report. The default is the best match of each query, by squared cost.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SearchOptions {
     /// The cost of pairing two samples.
     pub cost: Cost,
@@ -16,9 +16,38 @@ pub struct SearchOptions {
     pub max_cost: Option<f32>,
     /// Whether to recover each match's warping path.
     pub path: bool,
+    /// No sample of either signal is paired with more than this many of the other; 1 to 4.
+    /// By default there is no limit.
+    pub stretch: Option<usize>,
+    /// Further matches may use this many samples at each end of a better one, but never its middle.
+    pub overlap: usize,
+    /// `penalty` and `max_cost` count in units of this: 1, unless float32 cannot hold them.
+    pub cost_unit: f64,
+}
+
+impl Default for SearchOptions {
+    fn default() -> Self {
+        Self {
+            cost: Cost::default(),
+            penalty: 0.0,
+            top: None,
+            max_cost: None,
+            path: false,
+            stretch: None,
+            overlap: 0,
+            cost_unit: 1.0,
+        }
+    }
 }
 
 impl SearchOptions {
+    /// Sets `penalty` and `max_cost`, with a `cost_unit` in which float32 holds them.
+    pub fn with_amounts(self, penalty: f64, max_cost: Option<f64>) -> Self {
+        let cost_unit = cost_unit(&[penalty, max_cost.unwrap_or(0.0)]);
+        let narrow = |amount: f64| (amount / cost_unit) as f32;
+        Self { penalty: narrow(penalty), max_cost: max_cost.map(narrow), cost_unit, ..self }
+    }
+
     /// Refuses values that have no meaning.
     pub fn validate(&self) -> Result<()> {
         let refuse = |message: String| Err(Error::Input(message));

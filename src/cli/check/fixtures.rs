@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sdtw::io::{ReadOptions, read, read_matrix, write_matrix};
-use sdtw::kernels::matrix::{Matrix, MatrixOptions, matrix};
-use sdtw::kernels::{Verdict, normalize::normalize};
-use sdtw::{Engine, Error, Progress, Result, SearchOptions, Searcher, Signals};
+use crate::io::{ReadOptions, read, read_matrix, write_matrix};
+use crate::kernels::matrix::{Matrix, MatrixOptions, matrix};
+use crate::kernels::{Verdict, normalize::normalize};
+use crate::{Engine, Error, Progress, Result, SearchOptions, Searcher, Signals};
 
 use super::precision::Precision;
 use crate::cli::common::note;

@@ -7,8 +7,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use sdtw::Engine;
-use sdtw::kernels::{self, Entry, Verdict};
+use crate::Engine;
+use crate::kernels::{self, Entry, Verdict};
 
 use super::common::{EngineArgs, Reported};
 
@@ -43,7 +43,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     tally.finish()
 }
 
-fn run_kernel(engine: &Engine, entry: &Entry, rounds: u64) -> sdtw::Result<Verdict> {
+fn run_kernel(engine: &Engine, entry: &Entry, rounds: u64) -> crate::Result<Verdict> {
     let mut verdicts = (1..=rounds).map(|seed| (entry.check)(engine, seed));
     verdicts.find(|verdict| !matches!(verdict, Ok(Verdict::Passed))).unwrap_or(Ok(Verdict::Passed))
 }
@@ -57,7 +57,7 @@ struct Tally {
 
 impl Tally {
     /// An error fails one test; the others still run.
-    fn record(&mut self, name: impl Display, verdict: sdtw::Result<Verdict>) -> io::Result<()> {
+    fn record(&mut self, name: impl Display, verdict: crate::Result<Verdict>) -> io::Result<()> {
         let (count, line) = match verdict.unwrap_or_else(|error| Verdict::Failed(error.to_string()))
         {
             Verdict::Passed => (&mut self.passed, format!("Passed {name}!")),

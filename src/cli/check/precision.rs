@@ -2,8 +2,8 @@
 
 use std::{fs::File, io::read_to_string, path::Path};
 
+use crate::{Error, Result};
 use encoding_rs_io::DecodeReaderBytes;
-use sdtw::{Error, Result};
 
 /// What the numerals of a `.raw` file show of the format that wrote them.
 ///

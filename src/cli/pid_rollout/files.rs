@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use sdtw::io::{Table, display_name};
-use sdtw::kernels::pid_rollout::{Gains, Loop, MAX_DELAY};
-use sdtw::{Error, Result};
+use crate::io::{Table, display_name};
+use crate::kernels::pid_rollout::{Gains, Loop, MAX_DELAY};
+use crate::{Error, Result};
 
 use super::Model;
 use crate::cli::common::note;

@@ -5,8 +5,8 @@ mod report;
 
 use std::path::{Path, PathBuf};
 
+use crate::kernels::pid_rollout::{MAX_CANDIDATES, Problem, Settings, benchmark, best_candidates};
 use clap::builder::RangedU64ValueParser;
-use sdtw::kernels::pid_rollout::{MAX_CANDIDATES, Problem, Settings, benchmark, best_candidates};
 use serde::Serialize;
 
 use super::bench::BenchArgs;

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use sdtw::kernels::pid_rollout::benchmark::{Comparison, Differences};
-use sdtw::kernels::pid_rollout::{Gains, Outcome};
-use sdtw::timing::Timing;
+use crate::kernels::pid_rollout::benchmark::{Comparison, Differences};
+use crate::kernels::pid_rollout::{Gains, Outcome};
+use crate::timing::Timing;
 use serde::Serialize;
 
 use super::Model;

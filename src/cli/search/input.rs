@@ -1,6 +1,6 @@
 //! The flags of every command that reads signals.
 
-use sdtw::io::{Dtype, Layout, ReadOptions};
+use crate::io::{Dtype, Layout, ReadOptions};
 
 use crate::cli::common::one_of;
 

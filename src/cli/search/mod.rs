@@ -5,9 +5,9 @@ mod report;
 
 use std::path::{Path, PathBuf};
 
+use crate::io::{self, Input, Output, Part, Plot, ReadOptions, display_name, notes};
+use crate::{Cost, Match, SearchOptions, Searcher, Shard, search};
 use anyhow::bail;
-use sdtw::io::{self, Input, Output, Part, Plot, ReadOptions, display_name, notes};
-use sdtw::{Cost, Match, SearchOptions, Searcher, Shard, search};
 
 use super::common::{EngineArgs, note, one_of, usage_error, with_progress_bar};
 pub use input::InputArgs;
@@ -114,7 +114,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 impl Args {
     fn search_options(&self) -> SearchOptions {
         let Self { cost, penalty, top, max_cost, path, .. } = *self;
-        SearchOptions { cost, penalty, top, max_cost, path }
+        SearchOptions { cost, penalty, top, max_cost, path, ..SearchOptions::default() }
     }
 
     fn format(&self) -> Format {
@@ -150,7 +150,7 @@ impl Args {
         }
     }
 
-    fn read_queries(&self, shard: Shard) -> sdtw::Result<Part> {
+    fn read_queries(&self, shard: Shard) -> crate::Result<Part> {
         let shared = self.input.options();
         let options = match self.query_column.as_slice() {
             // --column is for the queries alone if the reference has a flag of its own.

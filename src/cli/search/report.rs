@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use sdtw::io::{Part, push_float};
-use sdtw::{Match, Shard};
+use crate::io::{Part, push_float};
+use crate::{Match, Shard};
 
 use crate::cli::common::as_cell;
 
@@ -36,7 +36,7 @@ impl Report<'_> {
             writeln!(out, "query\trank\tstart\tend\tcost{name}{path}")?;
         }
         let mut line = Vec::new();
-        for Match { query, rank, start, end, cost, path } in self.matches {
+        for Match { query, rank, start, end, cost, path, .. } in self.matches {
             line.clear();
             write!(line, "{}\t{rank}\t{start}\t{end}\t", self.part.first + query)?;
             push_float(&mut line, *cost);

@@ -1,6 +1,8 @@
 //! Z-normalization: `(x - mu) / sigma` for each signal, with the population sigma.
 
+mod channels;
 pub mod gpu;
+pub(crate) mod moving;
 pub mod scalar;
 mod simd;
 
@@ -29,7 +31,10 @@ pub struct Moments {
     pub sigma: f64,
 }
 
-/// Normalizes each signal. The result is always finite, and the same bytes on every back end.
+/// Normalizes each channel of each signal, and gives their moments in that order.
+///
+/// NaN stays NaN, and is left out of the moments. The rest of the result is always finite, and the
+/// same bytes on every back end.
 ///
 /// ```
 /// use sdtw::{Engine, Signals, kernels::normalize::normalize};
@@ -40,6 +45,17 @@ pub struct Moments {
 /// # Ok::<(), sdtw::Error>(())
 /// ```
 pub fn normalize(engine: &Engine, signals: &Signals) -> Result<(Signals<'static>, Vec<Moments>)> {
+    if signals.channels() == 1 && !signals.is_wide() && !signals.has_gaps() {
+        let (output, moments) = run_kernel(engine, signals)?;
+        return Ok((signals.with_samples(output), moments));
+    }
+    let separated = channels::Separated::new(signals)?;
+    let (output, mut moments) = run_kernel(engine, &separated.signals)?;
+    separated.restore(&mut moments);
+    Ok((signals.with_samples(separated.interleave(signals, output)), moments))
+}
+
+fn run_kernel(engine: &Engine, signals: &Signals) -> Result<(Vec<f32>, Vec<Moments>)> {
     let mut output = memory::zeros(signals.samples().len() as u128)
         .map_err(|cause| Error::Input(format!("the normalized copy is too large: {cause}")))?;
     let mut moments = vec![Moments::default(); signals.count()];
@@ -47,7 +63,7 @@ pub fn normalize(engine: &Engine, signals: &Signals) -> Result<(Signals<'static>
         Some(gpu) => through_gpu(gpu, signals, &mut output, &mut moments)?,
         None => simd::normalize(engine, signals, &mut output, &mut moments),
     }
-    Ok((signals.with_samples(output), moments))
+    Ok((output, moments))
 }
 
 /// Sends the signals in groups, so that only the longest one must fit the device.

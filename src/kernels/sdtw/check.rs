@@ -113,6 +113,7 @@ impl Case {
             top: [None, None, Some(2), Some(9)][rng.random_range(0..4)],
             max_cost: rng.random_bool(0.3).then(|| rng.random_range(0..2 * lengths[0]) as f32),
             path: rng.random(),
+            ..SearchOptions::default()
         };
         let tuning = Tuning {
             slab: rng.random_bool(0.3).then(|| rng.random_range(columns / 4..=columns) + 1),

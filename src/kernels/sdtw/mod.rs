@@ -9,7 +9,7 @@ mod scoring;
 pub(crate) mod simd;
 
 pub(crate) use aligner::*;
-pub(crate) use scoring::{CellCost, Rule};
+pub(crate) use scoring::{CellCost, Rule, cost_unit};
 pub use scoring::{Cost, Scoring};
 
 use super::Entry;

@@ -133,7 +133,9 @@ pub fn search(
                 rank: kept.len() + 1,
                 start,
                 end,
+                reference: 0,
                 cost: costs[last],
+                wide_cost: costs[last].into(),
                 path,
             });
         }

@@ -85,3 +85,9 @@ impl From<Scoring> for Rule {
         Self { cost, penalty }
     }
 }
+
+/// A power of two in which float32 holds `amounts` of cost: 1, unless one is too small for it.
+pub(crate) fn cost_unit(amounts: &[f64]) -> f64 {
+    let too_small = |amount: &&f64| (f64::MIN_POSITIVE..f32::MIN_POSITIVE.into()).contains(*amount);
+    amounts.iter().find(too_small).map_or(1.0, |amount| amount.log2().floor().exp2())
+}

@@ -1,0 +1,305 @@
+//! Moves signals to where float32 keeps their detail.
+//!
+//! `1e9 + 1` and `1e9 + 5` are the same float32, and the square of `1e-23` is 0. Subtracting one
+//! offset from both signals changes no cost, and multiplying both by a power of two changes every
+//! cost by an exact factor. So that is done first, where it is needed and nowhere else.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::storage::Float;
+use super::{Signals, Values};
+use crate::{Error, Result};
+
+/// An offset this many times the spread leaves under 12 of float32's 24 bits for the detail.
+const OFFSET_OVER_SPREAD: f64 = (1 << 12) as f64;
+/// Likewise, under 6 bits for the step from one sample to the next.
+const OFFSET_OVER_STEP: f64 = (1 << 18) as f64;
+/// Between two to the minus this and two to this, squared differences keep all their bits.
+const SAFE_EXPONENT: i32 = 30;
+/// How many places in a batch are looked at.
+const PLACES: usize = 63;
+/// Values that one thread converts at a time.
+const TASK: usize = 1 << 17;
+
+/// What is subtracted from each channel, and the power of two that all are then multiplied by.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Units {
+    /// Empty if nothing is subtracted.
+    offsets: Vec<Offset>,
+    exponent: i32,
+    /// Whether most neighbouring samples are equal in float32 even so.
+    pub flattens: bool,
+}
+
+/// `coarse + fine`, in two parts because a 64-bit integer does not fit one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Offset {
+    coarse: f64,
+    fine: f64,
+}
+
+impl Units {
+    /// Values as they are.
+    pub const NONE: Self = Self { offsets: Vec::new(), exponent: 0, flattens: false };
+
+    /// The units for `reference`, and for whatever is compared with it.
+    ///
+    /// Large values are never scaled down: a cost that float32 cannot hold is an error.
+    pub fn fitting(reference: &Signals) -> Self {
+        Self::fit(reference, 0..reference.count(), 0..reference.channels(), false)
+    }
+
+    /// The units for one channel of one signal that is about to be normalized.
+    pub fn fitting_channel(signals: &Signals, signal: usize, channel: usize) -> Self {
+        Self::fit(signals, signal..signal + 1, channel..channel + 1, true)
+    }
+
+    fn fit(batch: &Signals, signals: Range<usize>, channels: Range<usize>, shrinks: bool) -> Self {
+        let views = channels.map(|channel| Channel { batch, signals: signals.clone(), channel });
+        let (mut units, mut spread) = (Self::NONE, 0f64);
+        for channel in views.clone() {
+            let shape = channel.shape();
+            units.offsets.push(shape.offset);
+            units.flattens |= shape.flattens;
+            spread = spread.max(shape.spread);
+        }
+        // Only now is it worth reading every value, for the largest.
+        if exponent(spread) < -SAFE_EXPONENT || shrinks && exponent(spread) > SAFE_EXPONENT {
+            let largest = views.zip(&units.offsets).map(|(channel, &at)| channel.farthest_from(at));
+            let room = SAFE_EXPONENT - exponent(largest.fold(0.0, f64::max));
+            let lowest = if shrinks { f64::MIN_EXP } else { 0 };
+            units.exponent = (-exponent(spread)).min(room).clamp(lowest, f64::MAX_EXP - 1);
+        }
+        if units.offsets.iter().all(|&offset| offset == Offset::default()) {
+            units.offsets.clear();
+        }
+        units
+    }
+
+    fn is_none(&self) -> bool {
+        self.offsets.is_empty() && self.exponent == 0
+    }
+
+    /// What the differences between values are multiplied by.
+    pub fn gain(&self) -> f64 {
+        2f64.powi(self.exponent)
+    }
+
+    fn offset(&self, channel: usize) -> Offset {
+        self.offsets.get(channel).copied().unwrap_or_default()
+    }
+
+    /// A value of `channel` in these units, from the residual and the origin that it is held as.
+    #[inline]
+    pub fn converter(&self, channel: usize, origin: f64) -> impl Fn(f64) -> f64 + Copy + use<> {
+        let (Offset { coarse, fine }, gain) = (self.offset(channel), self.gain());
+        // `x - 0` keeps the sign of a zero, and `x + 0` would not.
+        let between_origins = coarse - origin;
+        move |residual| (residual - between_origins - fine) * gain
+    }
+
+    /// A value of `channel` that is in these units, in the user's again.
+    pub fn restore(&self, channel: usize, value: f64) -> f64 {
+        let Offset { coarse, fine } = self.offset(channel);
+        value / self.gain() + fine + coarse
+    }
+
+    /// `signals` in these units, as float32. They are not copied if they are that already.
+    pub fn apply<'a>(&self, signals: &Signals<'a>) -> Result<Signals<'a>> {
+        if self.is_none() && !signals.is_wide() {
+            return Ok(signals.clone());
+        }
+        let values = self.convert(signals);
+        match super::survey(&values).0 {
+            None => Ok(signals.with_samples(values)),
+            Some(index) => Err(Error::Input(format!(
+                "{} is too large for float32{}; scale the values down or normalize them",
+                signals.name_value(index),
+                if self.exponent == 0 { "" } else { " on the scale of the reference" }
+            ))),
+        }
+    }
+
+    pub(super) fn convert(&self, signals: &Signals) -> Vec<f32> {
+        let mut output = vec![0.0; signals.value_count()];
+        let (mut rest, mut tasks) = (&mut output[..], Vec::new());
+        let size = TASK.next_multiple_of(signals.channels());
+        for signal in 0..signals.count() {
+            let own = rest.split_off_mut(..signals.range(signal).len()).expect("all have room");
+            tasks.extend(own.chunks_mut(size).enumerate().map(|(at, to)| (signal, at * size, to)));
+        }
+        let run = |(signal, first, to): (usize, usize, &mut [f32])| {
+            let from = signals.values(signal).part(first..first + to.len());
+            for channel in 0..signals.channels() {
+                let convert = self.converter(channel, signals.origin(signal, channel));
+                match from {
+                    Values::Narrow(from) => convert_channel(from, to, channel, signals, convert),
+                    Values::Wide(from) => convert_channel(from, to, channel, signals, convert),
+                }
+            }
+        };
+        match signals.value_count() > 4 * TASK {
+            true => tasks.into_par_iter().for_each(run),
+            false => tasks.into_iter().for_each(run),
+        }
+        output
+    }
+}
+
+fn convert_channel<T: Float>(
+    from: &[T],
+    to: &mut [f32],
+    channel: usize,
+    signals: &Signals,
+    convert: impl Fn(f64) -> f64,
+) {
+    let put = |(to, &from): (&mut f32, &T)| *to = convert(from.into()) as f32;
+    let pairs = to[channel..].iter_mut().zip(&from[channel..]);
+    match signals.channels() {
+        // Without a stride, so that it is vectorized.
+        1 => pairs.for_each(put),
+        channels => pairs.step_by(channels).for_each(put),
+    }
+}
+
+/// The power of two at or below `value`; 0 for 0.
+fn exponent(value: f64) -> i32 {
+    if value == 0.0 { 0 } else { value.log2().floor().clamp(-1100.0, 1100.0) as i32 }
+}
+
+fn median(values: &mut [f64]) -> f64 {
+    *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
+}
+
+/// One channel of some of the signals of a batch.
+struct Channel<'s> {
+    batch: &'s Signals<'s>,
+    signals: Range<usize>,
+    channel: usize,
+}
+
+#[derive(Default)]
+struct Shape {
+    /// What should be subtracted.
+    offset: Offset,
+    /// The usual distance from the middle value.
+    spread: f64,
+    flattens: bool,
+}
+
+impl Channel<'_> {
+    /// The values of `samples`, counted over all the signals, less `origin`. Gaps are left out.
+    fn values(&self, samples: Range<usize>, origin: f64) -> impl Iterator<Item = f64> {
+        let Self { batch, channel, .. } = *self;
+        let values = samples.start * batch.channels..samples.end * batch.channels;
+        let values = values.start + batch.bounds[0]..values.end + batch.bounds[0];
+        let first = batch.bounds.partition_point(|&bound| bound <= values.start) - 1;
+        let signals =
+            (first..self.signals.end).take_while(move |&at| batch.bounds[at] < values.end);
+        let (held, between) =
+            (batch.storage.values(), move |at| batch.origin(at, channel) - origin);
+        signals
+            .flat_map(move |signal| {
+                let (from, to) = (batch.bounds[signal], batch.bounds[signal + 1]);
+                let indices = from.max(values.start) + channel..to.min(values.end);
+                let between = between(signal);
+                indices.step_by(batch.channels).map(move |index| held.at(index) + between)
+            })
+            .filter(|value| !value.is_nan())
+    }
+
+    fn samples(&self) -> Range<usize> {
+        let values =
+            self.batch.range(self.signals.start).start..self.batch.range(self.signals.end - 1).end;
+        values.start / self.batch.channels..values.end / self.batch.channels
+    }
+
+    /// Judged by places where the signal moves, since a flat stretch has no detail to lose.
+    fn shape(&self) -> Shape {
+        let (samples, origin) =
+            (self.samples(), self.batch.origin(self.signals.start, self.channel));
+        let stride = samples.len().div_ceil(PLACES).max(8);
+        let (mut moves, mut flat) = (Vec::with_capacity(PLACES), None);
+        for begin in samples.clone().step_by(stride) {
+            let mut values = self.values(begin..samples.end.min(begin + stride + 1), origin);
+            let Some(first) = values.next() else { continue };
+            flat = Some(first);
+            moves.extend(values.find(|&next| next != first).map(|next| [first, next]));
+        }
+        let mut values: Vec<f64> = moves.as_flattened().to_vec();
+        let centre = if moves.is_empty() { flat.unwrap_or(0.0) } else { median(&mut values) };
+        let level = (origin + centre).abs();
+        // A constant has no spread. The queries are then taken to vary by about 1, or its size.
+        let (mut spread, mut step) = (level.min(1.0), level.min(1.0));
+        if !moves.is_empty() {
+            values.retain(|&value| value != centre);
+            values.iter_mut().for_each(|value| *value = (*value - centre).abs());
+            spread = median(&mut values);
+            values.clear();
+            values.extend(moves.iter().map(|[first, next]| (next - first).abs()));
+            step = median(&mut values);
+        }
+        let shifts = level > OFFSET_OVER_SPREAD * spread
+            || level > OFFSET_OVER_STEP * step && level > 2.0 * spread;
+        let offset =
+            if shifts { Offset { coarse: origin, fine: centre } } else { Offset::default() };
+        let size = if shifts { spread } else { spread.max(level) };
+        Shape { offset, spread, flattens: step < size * f64::from(f32::EPSILON) }
+    }
+
+    fn farthest_from(&self, offset: Offset) -> f64 {
+        let values = self.values(self.samples(), offset.coarse);
+        values.fold(0.0, |farthest, value| farthest.max((value - offset.fine).abs()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wave(length: usize, level: f64, size: f64) -> Vec<f64> {
+        (0..length).map(|index| level + size * (index as f64 * 0.37).sin()).collect()
+    }
+
+    fn signal(values: &[f64]) -> Signals<'_> {
+        Signals::from_f64(values, [values.len()], 1).unwrap()
+    }
+
+    #[test]
+    fn ordinary_signals_are_left_alone() {
+        for (level, size) in [(0.0, 1.0), (90.0, 15.0), (1024.0, 1.0), (0.0, 1e-6), (5.0, 0.0)] {
+            assert!(Units::fitting(&signal(&wave(5000, level, size))).is_none(), "{level} {size}");
+        }
+    }
+
+    #[test]
+    fn detail_survives_offsets_tiny_sizes_dropouts_and_long_flat_stretches() {
+        for (level, size) in [(1e9, 1.0), (-1e7, 0.05), (0.0, 1e-23), (1e-20, 1e-26), (0.0, 1e-200)]
+        {
+            for flat in [level, 0.0, f64::NAN] {
+                let mut values = vec![flat; 100_000];
+                values[70_000..75_000].copy_from_slice(&wave(5000, level, size));
+                let units = Units::fitting(&signal(&values));
+                let narrow = units.apply(&signal(&values)).unwrap();
+                let step = narrow.samples()[70_002] - narrow.samples()[70_001];
+                let squared = f64::from(step * step).sqrt() / units.gain();
+                let expected = (values[70_002] - values[70_001]).abs();
+                assert!((squared / expected - 1.0).abs() < 1e-4, "{level} {size} {flat}");
+            }
+        }
+    }
+
+    #[test]
+    fn integers_keep_their_last_bit() {
+        let base = u64::MAX - 1000;
+        let reference = Signals::from_integers(&[base, base + 1, base + 5, base + 2], [4], 1);
+        let query = Signals::from_integers(&[3, 4, base + 999, base + 5], [2, 2], 1).unwrap();
+        let units = Units::fitting(reference.as_ref().unwrap());
+        let reference = units.apply(&reference.unwrap()).unwrap();
+        let query = units.apply(&query.slice(1..2).unwrap()).unwrap();
+        assert_eq!(query.samples()[1], reference.samples()[2]);
+        assert_eq!(query.samples()[0] - reference.samples()[0], 999.0);
+    }
+}
