@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::bench::{BenchArgs, Report, describe, float};
 use super::common::{EngineArgs, Reported, usage_error};
-use super::search::InputArgs;
+use super::input::{InputArgs, protect_inputs};
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -108,6 +108,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let given = sizes.map(|((m, n), k)| Shape::new(m, n, k)).transpose().map_err(usage_error)?;
     args.engine.limit_threads();
     if let (Some(a), Some(b)) = (&args.a, &args.b) {
+        protect_inputs(args.output.as_deref(), [a, b])?;
         let (shape, [a, b]) = read_factors([a, b], &args.input, given)?;
         let engine = args.engine.open(Some(shape.core_seconds()))?;
         return multiply_and_report(&args, &engine, shape, a.values(), b.values());

@@ -1,13 +1,13 @@
 //! `sdtw matrix`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::io::{display_name, read, write_matrix};
+use crate::io::{Wanted, write_matrix};
 use crate::kernels::matrix::{CORE_SECONDS, MatrixOptions, Mode, matrix};
-use crate::{Cost, Error, Signals};
+use crate::{Cost, Shard};
 
 use super::common::{EngineArgs, one_of, usage_error, with_progress_bar};
-use super::search::InputArgs;
+use super::input::{TwoInputArgs, protect_inputs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long)]
     normalize: bool,
     #[command(flatten)]
-    input: InputArgs,
+    input: TwoInputArgs,
     #[command(flatten)]
     engine: EngineArgs,
 }
@@ -42,26 +42,14 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let Args { mode, cost, penalty, normalize, .. } = args;
     let options = MatrixOptions { mode, cost, penalty, normalize };
     options.validate().map_err(usage_error)?;
-    if args.query == Path::new("-") && args.reference == args.query {
-        return Err(usage_error("only one of QUERY and REFERENCE can be standard input"));
-    }
+    protect_inputs(Some(&args.output), [&args.query, &args.reference])?;
     args.engine.limit_threads();
-    let query = one_signal(&args.query, &args.input)?;
-    let reference = one_signal(&args.reference, &args.input)?;
+    let (query, mut references) =
+        args.input.read((&args.query, Shard::WHOLE), &[args.reference], [Wanted::One; 2])?;
+    let (query, reference) = (query.signals.expect("it is whole"), references.remove(0).signals);
     let engine = args.engine.open(Some(CORE_SECONDS))?;
     let matrix = with_progress_bar("matrix", |progress| {
         matrix(&engine, &query, &reference, &options, progress)
     })?;
     Ok(write_matrix(&args.output, matrix.rows, matrix.columns, &matrix.values)?)
-}
-
-fn one_signal(path: &Path, input: &InputArgs) -> crate::Result<Signals<'static>> {
-    let signals = read(path, &input.options())?.signals;
-    match signals.count() {
-        1 => Ok(signals),
-        count => Err(Error::in_file(
-            display_name(path),
-            format_args!("it holds {count} signals, and a matrix is of one against one"),
-        )),
-    }
 }

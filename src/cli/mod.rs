@@ -8,6 +8,7 @@ mod completions;
 mod devices;
 mod dice;
 mod eval;
+mod input;
 mod l2_cache;
 mod map;
 mod matmul;

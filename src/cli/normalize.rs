@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::io::{read, write_signals};
+use crate::io::{read, write_like};
 use crate::kernels::normalize::{CORE_SECONDS, Moments, normalize};
 
 use super::common::{EngineArgs, as_cell};
-use super::search::InputArgs;
+use super::input::InputArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,7 +31,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let (normalized, moments) = normalize(&engine, &input.signals)?;
     let report_to: Box<dyn Write> =
         if is_stdout(&args.output) { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
-    write_signals(&args.output, &normalized, input.names.as_deref())?;
+    write_like(&args.output, &normalized, &input)?;
     Ok(report(report_to, &moments, input.names.as_deref())?)
 }
 

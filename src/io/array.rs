@@ -102,7 +102,7 @@ impl<'a> Array<'a> {
                 let lengths = iter::repeat_n(self.cols, picked.len());
                 let signals = Signals::from_lengths(samples, lengths);
                 let signals = signals.map_err(|cause| Error::in_file(self.name, cause))?;
-                return Ok(Part::of(Input { signals, names: None }, shard));
+                return Ok(Part::of(Input::new(signals, None), shard));
             }
             match options.layout {
                 Some(Layout::Rows) => {}
@@ -113,7 +113,7 @@ impl<'a> Array<'a> {
         let rows = shard.range(self.rows);
         let first = rows.start;
         let signals = (!rows.is_empty()).then(|| self.into_rows(rows)).transpose()?;
-        Ok(Part { first, signals, names: None })
+        Ok(Part::new(first, signals))
     }
 
     fn check_rows_are_signals(&self) -> Result<()> {

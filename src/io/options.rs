@@ -1,4 +1,4 @@
-//! What a file cannot say about itself.
+//! What a file cannot say about itself, and what the caller wants of it.
 
 use std::str::FromStr;
 
@@ -8,9 +8,11 @@ use crate::{Error, Result};
 /// How to read a file. The default reads every file that leaves no doubt, and refuses the others.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ReadOptions {
-    /// The sample type of headerless binary input. Text and `.npy` files ignore it.
-    pub dtype: Option<Dtype>,
-    /// The columns of a table to take as signals, by name or by number from 0.
+    /// How many signals the caller can use.
+    pub wanted: Wanted,
+    /// Which way the channels of a table or an array run. With `None`, signals have one channel.
+    pub channels: Option<ChannelAxis>,
+    /// The columns of a table to take as signals or channels, by name or by number from 0.
     /// A file that holds one signal ignores them.
     pub columns: Vec<String>,
     /// Whether `columns` may be meant for another file. If so, they are passed over where they do
@@ -18,41 +20,93 @@ pub struct ReadOptions {
     pub columns_are_optional: bool,
     /// Which way the signals of a table run.
     pub layout: Option<Layout>,
+    /// How many lines at the top of text to leave unread.
+    pub skip: usize,
+    /// Whether the first line of text, after `skip`, names the columns.
+    pub header: Option<bool>,
+    /// Whether `skip` and `header` may be meant for another file. If so, they are passed over
+    /// where the top of the text leaves no doubt.
+    pub top_is_optional: bool,
+    /// What blank lines between the values of a single column are.
+    pub blank_lines: Option<BlankLines>,
     /// Whether a comma in text is a decimal mark, and so never a separator.
     pub decimal_comma: bool,
+    /// The sample type of headerless binary input. Other formats ignore it.
+    pub dtype: Option<Dtype>,
 }
 
-/// Which way the signals of a table run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
-    /// Each row is a signal.
-    Rows,
-    /// Each column is a signal.
-    Columns,
-    /// Text whose name does not tell its format, such as standard input, is `.raw`.
-    Raw,
+/// How many signals the caller can use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Wanted {
+    /// Any number.
+    #[default]
+    Batch,
+    /// One long signal, or several that the file itself keeps apart: the arrays of an archive, or
+    /// a 3-D array. The rows or columns of a table are refused, unless the options pick them.
+    Recordings,
+    /// Exactly one.
+    One,
 }
 
-impl Layout {
-    /// Every value, in the order that help texts list them.
-    pub const ALL: [Self; 3] = [Self::Rows, Self::Columns, Self::Raw];
-
-    /// The name that `--layout` takes.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Rows => "rows",
-            Self::Columns => "columns",
-            Self::Raw => "raw",
+/// Defines an enum whose values a flag takes by name.
+macro_rules! named {
+    ($(#[$doc:meta])* $type:ident, $what:literal: $($(#[$each:meta])* $value:ident $name:literal,)+) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $type {
+            $($(#[$each])* $value,)+
         }
-    }
+
+        impl $type {
+            /// Every value, in the order that help texts list them.
+            pub const ALL: [Self; [$($name),+].len()] = [$(Self::$value),+];
+
+            /// The name that the flag takes.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$value => $name,)+
+                }
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = Error;
+
+            fn from_str(name: &str) -> Result<Self> {
+                Self::ALL.into_iter().find(|value| value.name() == name).ok_or_else(|| {
+                    let names = [$($name),+].join(", ");
+                    Error::Input(format!("unknown {} {name:?}; choose from {names}", $what))
+                })
+            }
+        }
+    };
 }
 
-impl FromStr for Layout {
-    type Err = Error;
+named! {
+    /// Which way the signals of a table run.
+    Layout, "layout":
+    /// Each row is a signal.
+    Rows "rows",
+    /// Each column is a signal.
+    Columns "columns",
+    /// Text whose name does not tell its format, such as standard input, is `.raw`.
+    Raw "raw",
+}
 
-    fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|layout| layout.name() == name).ok_or_else(|| {
-            Error::Input(format!("unknown layout {name:?}; choose rows, columns or raw"))
-        })
-    }
+named! {
+    /// Which way the channels of a table or an array run.
+    ChannelAxis, "channel axis":
+    /// Each column is a channel: the last axis.
+    Columns "columns",
+    /// Each row is a channel: the axis before the last.
+    Rows "rows",
+}
+
+named! {
+    /// What blank lines between the values of a single column are.
+    BlankLines, "meaning of blank lines":
+    /// Nothing.
+    Skip "skip",
+    /// Missing values.
+    Gaps "gaps",
 }

@@ -14,6 +14,24 @@ pub struct Input {
     pub signals: Signals<'static>,
     /// A name for each signal, if the file has a header.
     pub names: Option<Vec<String>>,
+    /// What the user should know about how the file was read. Each names the file.
+    pub notes: Vec<String>,
+    pub(crate) form: Form,
+}
+
+impl Input {
+    pub(super) fn new(signals: Signals<'static>, names: Option<Vec<String>>) -> Self {
+        Self { signals, names, notes: Vec::new(), form: Form::default() }
+    }
+}
+
+/// How a file held its signals.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Form {
+    /// Whether it could not have been read surely without `skip` or `header`.
+    pub needed_top: bool,
+    /// Whether those were optional, and were passed over.
+    pub passed_over_top: bool,
 }
 
 /// One shard's run of the signals of a file.
@@ -25,13 +43,21 @@ pub struct Part {
     pub signals: Option<Signals<'static>>,
     /// A name for each of them, if the file has a header.
     pub names: Option<Vec<String>>,
+    /// As [`Input::notes`].
+    pub notes: Vec<String>,
+    pub(crate) form: Form,
 }
 
 impl Part {
+    pub(super) fn new(first: usize, signals: Option<Signals<'static>>) -> Self {
+        Self { first, signals, names: None, notes: Vec::new(), form: Form::default() }
+    }
+
     pub(super) fn of(whole: Input, shard: Shard) -> Self {
         let range = shard.range(whole.signals.count());
         let names = whole.names.map(|names| names[range.clone()].to_vec());
-        Self { first: range.start, signals: whole.signals.slice(range), names }
+        let Input { signals, notes, form, .. } = whole;
+        Self { first: range.start, signals: signals.slice(range), names, notes, form }
     }
 }
 
@@ -56,17 +82,26 @@ impl Matrix {
 ///
 /// Binary float32 in the machine's byte order is memory-mapped, not copied.
 pub fn read(path: &Path, options: &ReadOptions) -> Result<Input> {
-    let Part { signals, names, .. } = read_shard(path, options, Shard::WHOLE)?;
-    Ok(Input { signals: signals.expect("a file has at least one signal"), names })
+    let Part { signals, names, notes, form, .. } = read_shard(path, options, Shard::WHOLE)?;
+    Ok(Input { signals: signals.expect("a file has at least one signal"), names, notes, form })
 }
 
 /// Like [`read`], for one shard of the signals.
 ///
 /// Of a `.npy` or `.raw` file, only the shard's own signals are decoded.
 pub fn read_shard(path: &Path, options: &ReadOptions, shard: Shard) -> Result<Part> {
-    match open(path, options)? {
+    let part = match open(path, options)? {
         Opened::Array(array) => array.into_part(options, shard),
         Opened::Text(text) => text.into_part(options, shard),
+    }?;
+    match part.signals.as_ref().map_or(0, Signals::count) {
+        count @ 2.. if options.wanted != super::Wanted::Batch => Err(crate::Error::in_file(
+            super::display_name(path),
+            format_args!(
+                "it holds {count} signals, and must be one signal; pick one with --column"
+            ),
+        )),
+        _ => Ok(part),
     }
 }
 

@@ -7,8 +7,8 @@ use npyz::WriterBuilder;
 use rayon::prelude::*;
 use serde_json::ser::{CompactFormatter, Formatter};
 
-use super::Output;
 use super::source::extension;
+use super::{Input, Output};
 use crate::{Error, Result, Signals};
 
 /// Appends `value` with the fewest digits that read back exactly.
@@ -30,8 +30,32 @@ pub fn push_float(text: &mut Vec<u8>, value: f32) {
 /// The extension picks the format: `.npy`, `.csv`, `.tsv`, `.txt`, `.bin` (bare float32) or, for
 /// any other, `.raw`. The path `-` is standard output.
 pub fn write_matrix(path: &Path, rows: usize, cols: usize, values: &[f32]) -> Result<()> {
-    assert_eq!(rows * cols, values.len(), "the shape does not match the values");
-    write_array(path, &[rows, cols], values)
+    write_scaled_matrix(path, rows, cols, values, 1.0)
+}
+
+/// Like [`write_matrix`], for cells that are `value * unit`. Unless `unit` is 1, they are float64.
+pub(crate) fn write_scaled_matrix(
+    path: &Path,
+    rows: usize,
+    cols: usize,
+    values: &[f32],
+    unit: f64,
+) -> Result<()> {
+    if values.is_empty() || rows.checked_mul(cols) != Some(values.len()) {
+        let cause = format!("{} values do not make a matrix of {rows} × {cols}", values.len());
+        return Err(Error::in_file(path, cause));
+    }
+    if unit != 1.0 && extension(path) == "bin" {
+        return Err(Error::in_file(path, "float32 cannot hold these values; write .npy or text"));
+    }
+    write_array(path, &[rows, cols], values, unit)
+}
+
+/// Writes `signals`, which were made from those of `input`, with its names and its channel axis.
+///
+/// `path` may be the input's own file, unless that would lose something or change its format.
+pub(crate) fn write_like(path: &Path, signals: &Signals, input: &Input) -> Result<()> {
+    write_signals(path, signals, input.names.as_deref())
 }
 
 /// Writes signals so that [`read`](super::read) gives them back, in the formats of
@@ -44,9 +68,9 @@ pub fn write_signals(path: &Path, signals: &Signals, names: Option<&[String]>) -
             Output::write_whole(Some(path), |out| write_columns(out, signals, names, separator))
         }
         (Some(separator), _) => Output::write_whole(Some(path), |out| {
-            signals.iter().try_for_each(|row| write_rows(out, row, row.len(), separator))
+            signals.iter().try_for_each(|row| write_rows(out, row, 1.0, row.len(), separator))
         }),
-        _ if count == 1 => write_array(path, &[length], signals.samples()),
+        _ if count == 1 => write_array(path, &[length], signals.samples(), 1.0),
         _ if extension != "bin" && signals.iter().all(|signal| signal.len() == length) => {
             write_matrix(path, count, length, signals.samples())
         }
@@ -67,15 +91,21 @@ fn separator(extension: &str) -> Option<u8> {
 }
 
 /// `shape` is `[cols]` or `[rows, cols]`.
-fn write_array(path: &Path, shape: &[usize], values: &[f32]) -> Result<()> {
+fn write_array(path: &Path, shape: &[usize], values: &[f32], unit: f64) -> Result<()> {
     let cols = shape[shape.len() - 1];
     let extension = extension(path);
     Output::write_whole(Some(path), |out| match (extension.as_str(), separator(&extension)) {
-        (_, Some(separator)) => write_rows(out, values, cols, separator),
+        (_, Some(separator)) => write_rows(out, values, unit, cols, separator),
         ("bin", _) => out.write_all(bytemuck::cast_slice(values)),
         ("npy", _) => {
             let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
             let mut header = Vec::new();
+            if unit != 1.0 {
+                let options = npyz::WriteOptions::<f64>::new().default_dtype().shape(&shape);
+                let mut writer = options.writer(out).begin_nd()?;
+                writer.extend(values.iter().map(|&value| f64::from(value) * unit))?;
+                return writer.finish();
+            }
             let options = npyz::WriteOptions::<f32>::new().default_dtype().shape(&shape);
             // npyz takes samples one at a time, so it writes only the header.
             drop(options.writer(&mut header).begin_nd()?);
@@ -84,19 +114,29 @@ fn write_array(path: &Path, shape: &[usize], values: &[f32]) -> Result<()> {
         }
         _ => {
             writeln!(out, "{} {cols}", values.len() / cols.max(1))?;
-            write_rows(out, values, cols, b' ')
+            write_rows(out, values, unit, cols, b' ')
         }
     })
 }
 
-fn write_rows(out: &mut dyn Write, values: &[f32], cols: usize, separator: u8) -> io::Result<()> {
+fn write_rows(
+    out: &mut dyn Write,
+    values: &[f32],
+    unit: f64,
+    cols: usize,
+    separator: u8,
+) -> io::Result<()> {
     const RUN: usize = 1 << 14;
     const BATCH: usize = 64 * RUN;
     let format = |first: usize, run: &[f32]| {
         let mut text = Vec::with_capacity(12 * run.len());
         let mut col = first % cols;
         for &value in run {
-            push_float(&mut text, value);
+            if unit == 1.0 {
+                push_float(&mut text, value);
+            } else {
+                write!(text, "{:e}", f64::from(value) * unit).expect("a Vec takes every write");
+            }
             col = if col + 1 == cols { 0 } else { col + 1 };
             text.push(if col == 0 { b'\n' } else { separator });
         }

@@ -1,16 +1,14 @@
 //! `sdtw search`.
 
-mod input;
 mod report;
 
 use std::path::{Path, PathBuf};
 
-use crate::io::{self, Input, Output, Part, Plot, ReadOptions, display_name, notes};
+use crate::io::{Output, Plot, Wanted, display_name, notes};
 use crate::{Cost, Match, SearchOptions, Searcher, Shard, search};
-use anyhow::bail;
 
 use super::common::{EngineArgs, note, one_of, usage_error, with_progress_bar};
-pub use input::InputArgs;
+use super::input::{TwoInputArgs, protect_inputs};
 use report::{Format, Report};
 
 #[derive(clap::Args)]
@@ -51,13 +49,7 @@ pub struct Args {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     #[command(flatten)]
-    input: InputArgs,
-    /// Like --column, for the queries alone
-    #[arg(long, value_name = "NAME|N", help_heading = "Input")]
-    query_column: Vec<String>,
-    /// Like --column, for the reference alone
-    #[arg(long, value_name = "NAME|N", help_heading = "Input")]
-    reference_column: Option<String>,
+    input: TwoInputArgs,
     #[command(flatten)]
     engine: EngineArgs,
 }
@@ -72,8 +64,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let plot_output = args.plot.as_deref().map(|path| Output::create(Some(path))).transpose()?;
 
     let shard = args.shard.unwrap_or(Shard::WHOLE);
-    let part = args.read_queries(shard)?;
-    let reference = args.read_reference()?;
+    let (references, wanted) = ([args.reference.clone()], [Wanted::Batch, Wanted::Recordings]);
+    let (part, mut references) = args.input.read((&args.queries, shard), &references, wanted)?;
+    let reference = references.remove(0);
+    print_notes([&part.notes[..], &reference.notes].concat());
     let query_samples = part.signals.as_ref().map_or(0, |queries| queries.samples().len());
     let seconds = search::core_seconds(query_samples, reference.signals.samples().len());
     let engine = args.engine.open(Some(seconds))?;
@@ -123,9 +117,6 @@ impl Args {
     }
 
     fn check_paths(&self) -> anyhow::Result<()> {
-        if self.queries == Path::new("-") && self.reference == Path::new("-") {
-            return Err(usage_error("only one of the two inputs can be standard input"));
-        }
         if let Some(plot) = &self.plot {
             if plot.extension().is_some() && !has_extension(plot, "svg") {
                 return Err(usage_error("--plot draws SVG; give it a name that ends in .svg"));
@@ -134,47 +125,9 @@ impl Args {
                 return Err(usage_error("the plot and the results need a file each"));
             }
         }
-        let regular = |path: &PathBuf| path.canonicalize().ok().filter(|path| path.is_file());
-        let inputs = [&self.queries, &self.reference].map(regular);
-        match self
-            .output
-            .iter()
-            .chain(&self.plot)
-            .filter_map(regular)
-            .find(|output| inputs.iter().flatten().any(|input| input == output))
-        {
-            Some(path) => {
-                Err(usage_error(format!("{} is an input; write elsewhere", path.display())))
-            }
-            None => Ok(()),
-        }
-    }
-
-    fn read_queries(&self, shard: Shard) -> crate::Result<Part> {
-        let shared = self.input.options();
-        let options = match self.query_column.as_slice() {
-            // --column is for the queries alone if the reference has a flag of its own.
-            [] => ReadOptions { columns_are_optional: self.reference_column.is_none(), ..shared },
-            columns => ReadOptions { columns: columns.to_vec(), ..shared },
-        };
-        io::read_shard(&self.queries, &options, shard)
-    }
-
-    fn read_reference(&self) -> anyhow::Result<Input> {
-        let mut options = self.input.options();
-        if let Some(column) = &self.reference_column {
-            options.columns = vec![column.clone()];
-        }
-        let reference = io::read(&self.reference, &options)?;
-        let count = reference.signals.count();
-        if count > 1 {
-            bail!(
-                "{}: the reference must be one signal (one row or one column), not {count}. Pick a \
-                 column with --column, or check that the queries come first",
-                display_name(&self.reference).display()
-            );
-        }
-        Ok(reference)
+        let inputs = [&self.queries, &self.reference];
+        self.plot.iter().try_for_each(|plot| protect_inputs(Some(plot), inputs))?;
+        protect_inputs(self.output.as_deref(), inputs)
     }
 
     fn plot_title(&self, reference_names: Option<Vec<String>>) -> String {

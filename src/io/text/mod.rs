@@ -72,7 +72,7 @@ impl<'a> Text<'a> {
                                 ),
                             ));
                         }
-                        Input { signals: Signals::one(AfterHeader(input.signals))?, names: None }
+                        Input::new(Signals::one(AfterHeader(input.signals))?, None)
                     }
                     _ => input,
                 }
@@ -149,7 +149,7 @@ fn read_signals(mut blocks: Blocks, options: &ReadOptions) -> Result<Input> {
         layout::refuse_time(name, 0, found.first_column(), rows > width)?;
     }
     let names = (width == 1 && head.names.len() == 1).then_some(head.names);
-    Ok(Input { signals: found.into_signals(name)?, names })
+    Ok(Input::new(found.into_signals(name)?, names))
 }
 
 /// The columns that have a name or a first value.
@@ -172,7 +172,7 @@ fn read_columns(blocks: Blocks, head: &Head, picked: Vec<usize>) -> Result<Input
     });
     let signals = Signals::from_lengths(samples.unwrap_or_default(), lengths);
     let names = picked.iter().map(|&index| head.names.get(index).cloned()).collect();
-    Ok(Input { signals: signals.map_err(|cause| Error::in_file(name, cause))?, names })
+    Ok(Input::new(signals.map_err(|cause| Error::in_file(name, cause))?, names))
 }
 
 /// Refuses a table whose header or first row shows that not every column is a signal.

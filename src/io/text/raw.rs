@@ -67,11 +67,11 @@ impl<'a> Raw<'a> {
         }
         if shard == Shard::WHOLE || self.rows == 1 || self.cols == 1 {
             let signals = self.into_matrix()?.signals;
-            return Ok(Part::of(Input { signals, names: None }, shard));
+            return Ok(Part::of(Input::new(signals, None), shard));
         }
         let found = self.parse_only(range.clone())?;
         let signals = (!range.is_empty()).then(|| found.into_signals(name)).transpose()?;
-        Ok(Part { first: range.start, signals, names: None })
+        Ok(Part::new(range.start, signals))
     }
 
     /// Parses the rows in `range`, and only counts the others.
