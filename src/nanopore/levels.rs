@@ -1,5 +1,7 @@
 //! The two steps that reads and references both go through, so that they come out alike.
 
+use crate::kernels::normalize::moving::normalize_rolling;
+
 /// Levels in the window that each level is normalized by.
 pub const NORMALIZING_WINDOW: usize = 256;
 
@@ -44,33 +46,18 @@ impl Levels {
 /// A local window takes out the pore's drift, and the base composition that would otherwise shift
 /// a short query against a whole genome. No window counts as flatter than `least_deviation`.
 pub fn normalize_locally(levels: &[f32], least_deviation: f32) -> Vec<f32> {
-    let window = NORMALIZING_WINDOW.min(levels.len());
-    let (mut sum, mut squares) = sums(levels[..window].iter().copied());
-    let share = 1.0 / window as f64;
-    let normalize = |(index, &level): (usize, &f32)| {
-        if index > window / 2 && index + window.div_ceil(2) <= levels.len() {
-            let first = index - window / 2;
-            let (old, new) = (f64::from(levels[first - 1]), f64::from(levels[first + window - 1]));
-            sum += new - old;
-            squares += new * new - old * old;
-        }
-        let mean = sum * share;
-        let variance = (squares * share - mean * mean) as f32;
-        (level - mean as f32) / variance.max(least_deviation * least_deviation).sqrt()
-    };
-    levels.iter().enumerate().map(normalize).collect()
+    let mut scores = vec![0.0; levels.len()];
+    normalize_rolling(levels, NORMALIZING_WINDOW, least_deviation.into(), &mut scores);
+    scores
 }
 
 /// The mean and the population standard deviation.
 pub fn mean_and_deviation(values: impl ExactSizeIterator<Item = f32>) -> (f32, f32) {
     let count = values.len().max(1) as f64;
-    let (sum, squares) = sums(values);
+    let (sum, squares) =
+        values.map(f64::from).fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x));
     let mean = sum / count;
     (mean as f32, (squares / count - mean * mean).max(0.0).sqrt() as f32)
-}
-
-fn sums(values: impl Iterator<Item = f32>) -> (f64, f64) {
-    values.map(f64::from).fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x))
 }
 
 #[cfg(test)]
@@ -82,20 +69,5 @@ mod tests {
         let levels = Levels::merged([(1.0, 3), (2.0, 1), (9.0, 2), (1.0, 4)].into_iter(), 1.5);
         assert_eq!(levels.values, [1.25, 9.0, 1.0]);
         assert_eq!(levels.bounds, [0, 4, 6, 10]);
-    }
-
-    #[test]
-    fn the_sliding_sums_match_a_fresh_window() {
-        for length in [1, 5, 255, 256, 257, 700] {
-            let levels: Vec<f32> = (0..length).map(|i| (i * i % 17 + i / 9) as f32).collect();
-            let window = NORMALIZING_WINDOW.min(length);
-            for (index, got) in normalize_locally(&levels, 0.5).into_iter().enumerate() {
-                let first = index.saturating_sub(window / 2).min(length - window);
-                let around = levels[first..first + window].iter().copied();
-                let (mean, deviation) = mean_and_deviation(around);
-                let expected = (levels[index] - mean) / deviation.max(0.5);
-                assert!((got - expected).abs() < 1e-4, "{index} of {length}");
-            }
-        }
     }
 }

@@ -18,9 +18,12 @@ mod options;
 mod paf;
 mod pore;
 mod query;
+mod read;
+#[cfg(feature = "reads")]
 mod reads;
 mod reference;
 mod repeats;
+mod seeker;
 pub mod simulate;
 mod text;
 
@@ -31,5 +34,7 @@ pub use model::Model;
 pub use options::MapOptions;
 pub use paf::{Call, Evidence, Place, Strand};
 pub use pore::Pore;
-pub use reads::{Chemistry, Read, ReadFiles};
+pub use read::Read;
+#[cfg(feature = "reads")]
+pub use reads::{Chemistry, ReadFiles};
 pub use reference::Reference;

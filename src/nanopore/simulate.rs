@@ -3,18 +3,14 @@
 //! A read has a stall, an adapter, a barcode or a poly(A) tail of varying length, and its own
 //! speed, gain and drift. Bases dwell for a random time and miss their model level a little.
 
-use std::collections::HashMap;
-use std::path::Path;
-
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use slow5lib::header::{Header, ReadGroup, RecordCompression, SignalCompression};
-use slow5lib::{Record, Slow5Writer, SlowError};
 
+#[cfg(feature = "reads")]
+pub use super::reads::write_reads;
 use super::{Call, Genome, Model, Place, Pore, Read, Strand};
 use crate::{Error, Result};
 
-const DIGITISATION: f64 = 8192.0;
 /// Picoamperes for each raw unit, as on a MinION.
 const SCALE: f32 = 0.171_875;
 const MEAN_CURRENT: f32 = 95.0;
@@ -136,44 +132,4 @@ impl Pass {
 fn noise(random: &mut ChaCha8Rng) -> f32 {
     let sum: u32 = random.random::<u32>().to_le_bytes().into_iter().map(u32::from).sum();
     (sum as f32 - 510.0) / 147.8
-}
-
-/// Writes `reads` to a `.blow5` file, with zstd and svb-zd, whose header names `pore`.
-pub fn write_reads(path: &Path, pore: Pore, reads: impl IntoIterator<Item = Read>) -> Result<()> {
-    let kit = match pore {
-        Pore::R9 => "sqk-lsk109",
-        Pore::R10 => "sqk-lsk114",
-        Pore::Rna002 => "sqk-rna002",
-        Pore::Rna004 => "sqk-rna004",
-    };
-    let attributes = HashMap::from([("sequencing_kit".to_owned(), kit.to_owned())]);
-    let header = Header {
-        version: (0, 2, 0),
-        num_read_groups: 1,
-        record_compression: RecordCompression::Zstd,
-        signal_compression: SignalCompression::SvbZd,
-        read_groups: vec![ReadGroup { attributes }],
-        aux_meta: Default::default(),
-    };
-    let mut records = reads.into_iter().map(|read| Record {
-        read_id: read.id,
-        read_group: 0,
-        digitisation: DIGITISATION,
-        offset: read.offset.into(),
-        range: f64::from(read.scale) * DIGITISATION,
-        sampling_rate: read.sampling_rate.into(),
-        raw_signal: read.samples,
-        aux: HashMap::new(),
-    });
-    let write = || {
-        let mut writer = Slow5Writer::create(path, header)?;
-        loop {
-            let chunk: Vec<Record> = records.by_ref().take(1024).collect();
-            if chunk.is_empty() {
-                return writer.finish();
-            }
-            writer.write_all_par(&chunk)?;
-        }
-    };
-    write().map_err(|cause: SlowError| Error::in_file(path, cause))
 }

@@ -1,5 +1,6 @@
 //! Which reads are placed, and where.
 
+use rayon::prelude::*;
 use sdtw::Engine;
 use sdtw::nanopore::simulate::random_letters;
 use sdtw::nanopore::{Call, Genome, MapOptions, Mapper, Model, Pore, Read, Reference, Strand};
@@ -203,6 +204,18 @@ fn a_row_does_not_depend_on_the_other_reads() {
     let alone: Vec<String> =
         reads.chunks(1).flat_map(|read| map_dna(&genome, read, rows)).collect();
     assert_eq!(map_dna(&genome, &reads, rows), alone);
+}
+
+#[test]
+fn one_mapper_serves_the_tasks_of_a_parallel_iterator() {
+    let genome = genome(&[&random_letters(30_000, 1)]);
+    let (reads, _) = simulate(&genome, Pore::R9, 192, 300);
+    let reference = Reference::new(genome.clone(), &Model::built_in(Pore::R9), Pore::R9).unwrap();
+    let mapper = Mapper::new(&Engine::cpu(), &reference, MapOptions::new(Pore::R9)).unwrap();
+    let map = |reads: &[Read]| rows(&mapper.map(reads.to_vec()).unwrap());
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
+    let nested: Vec<_> = pool.install(|| reads.par_chunks(3).flat_map(map).collect());
+    assert_eq!(nested, map(&reads));
 }
 
 #[test]

@@ -7,29 +7,18 @@ mod chemistry;
 mod files;
 mod pod5;
 mod slow5;
+mod streaming;
+mod write;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use chemistry::Chemistry;
 use files::{Format, SignalFile};
+pub use write::write_reads;
 
+use super::Read;
 use crate::{Error, Result, Shard};
-
-/// One strand's pass through a pore. Sample `x` is `(x + offset) * scale` picoamperes.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Read {
-    /// The identifier.
-    pub id: String,
-    /// The raw samples.
-    pub samples: Vec<i16>,
-    /// Added to a raw sample.
-    pub offset: f32,
-    /// Picoamperes for each raw unit.
-    pub scale: f32,
-    /// Samples a second.
-    pub sampling_rate: f32,
-}
 
 impl Read {
     /// From SLOW5's calibration fields, in the order that its records list them.
@@ -37,24 +26,6 @@ impl Read {
         let [digitisation, offset, range, sampling_rate] = calibration;
         let (offset, scale) = (offset as f32, (range / digitisation) as f32);
         Self { id, samples, offset, scale, sampling_rate: sampling_rate as f32 }
-    }
-
-    /// Refuses an identifier that would break a PAF row, and a calibration that has no meaning.
-    pub(super) fn validate(&self) -> Result<(), String> {
-        let Self { id, offset, scale, sampling_rate, .. } = self;
-        let is_positive = |value: f32| value.is_normal() && value > 0.0;
-        if id.is_empty() || id.contains(char::is_control) {
-            Err(format!("the identifier {id:?} is empty or holds a control character"))
-        } else if !(offset.is_finite()
-            && (1e-6..1e6).contains(scale)
-            && is_positive(*sampling_rate))
-        {
-            Err(format!(
-                "read {id} has no usable calibration: offset {offset}, {scale} pA a unit, {sampling_rate} Hz"
-            ))
-        } else {
-            Ok(())
-        }
     }
 }
 
@@ -91,7 +62,7 @@ fn open(file: &SignalFile) -> Result<Box<dyn Source>> {
 }
 
 /// A read as its file stores it.
-pub struct StoredRead<'a> {
+struct StoredRead<'a> {
     path: &'a Path,
     record: Record,
 }
@@ -106,12 +77,12 @@ impl StoredRead<'_> {
 
 /// A batch ends when it reaches either.
 #[derive(Clone, Copy)]
-pub struct BatchLimits {
+struct BatchLimits {
     pub reads: usize,
     pub bytes: u64,
 }
 
-pub struct Batch<'a> {
+struct Batch<'a> {
     pub reads: Vec<StoredRead<'a>>,
     /// The share of the input that is done when this batch is.
     pub share_done: f64,
@@ -178,7 +149,7 @@ impl ReadFiles {
     }
 
     /// The reads in order, in batches that are never empty.
-    pub(super) fn batches(&self, limits: BatchLimits) -> impl Iterator<Item = Result<Batch<'_>>> {
+    fn batches(&self, limits: BatchLimits) -> impl Iterator<Item = Result<Batch<'_>>> {
         let mut cursor = Cursor { parts: &self.parts, source: None, finished_bytes: 0, done: 0 };
         let total = self.bytes() as f64;
         let mut next_batch = move || {
