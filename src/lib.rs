@@ -21,8 +21,11 @@
 //! # Ok::<(), sdtw::Error>(())
 //! ```
 //!
-//! [`io::read`] makes [`Signals`] from files, [`nanopore`] maps raw reads, and [`kernels`] holds
-//! the normalizer, the cost matrix and the other kernels.
+//! [`io::read`] makes [`Signals`] from files, [`report::Plot`] draws matches, [`nanopore`] maps raw
+//! reads, and [`kernels`] holds the normalizer, the cost matrix and the other kernels.
+
+// Without the command, what only it calls is unused.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -37,6 +40,9 @@ pub mod nanopore;
 mod progress;
 #[cfg(feature = "python")]
 mod python;
+pub mod report;
+#[cfg(any(feature = "cli", feature = "python"))]
+mod request;
 pub mod search;
 mod shard;
 mod signals;

@@ -16,16 +16,19 @@ class Matches:
         rank: 1 for a query's best match.
         start: The first reference sample, from 0.
         end: One past the last, so that the match is ``reference[start:end]``.
-        cost: The sum of cell costs and penalties, with no square root.
+        cost: The sum of cell costs and penalties, with no square root. It is float32, unless
+            the signals are so tiny that only float64 holds it.
         path: If asked for, an array for each match, of rows ``(query sample, reference sample)``.
+        reference: If the references came as a list or a batch, which one, from 0.
     """
 
     query: NDArray[np.int64]
     rank: NDArray[np.int64]
     start: NDArray[np.int64]
     end: NDArray[np.int64]
-    cost: NDArray[np.float32]
+    cost: NDArray[np.floating[Any]]
     path: list[NDArray[np.int64]] | None
+    reference: NDArray[np.int64] | None = None
 
     def __len__(self) -> int:
         return len(self.cost)
@@ -37,7 +40,10 @@ class Matches:
 
 
 class Normalized(NamedTuple):
-    """Normalized signals, in the shape that they came in, and each one's former moments."""
+    """Normalized signals, in the shape that they came in, and each one's former moments.
+
+    With ``channel_axis``, the moments have a row for each signal and a column for each channel.
+    """
 
     signals: NDArray[np.float32] | list[NDArray[np.float32]]
     mu: NDArray[np.float64]

@@ -97,10 +97,9 @@ def test_contiguous_float32_is_not_copied():
 
 
 def test_no_match_gives_empty_columns():
-    for found in (
-        sdtw.search([1.5], [1, 2], max_cost=0, path=True),
-        sdtw.search([1.5], [1, 2], shard="0/2", path=True),
-    ):
+    with pytest.warns(sdtw.Note, match="no match within max_cost="):
+        too_dear = sdtw.search([1.5], [1, 2], max_cost=0, path=True)
+    for found in (too_dear, sdtw.search([1.5], [1, 2], shard="0/2", path=True)):
         assert (len(found), found.path, found.start.dtype) == (0, [], np.int64)
 
 
@@ -113,25 +112,25 @@ def test_results_pickle_and_convert():
 @pytest.mark.parametrize(
     ("queries", "reference", "options", "message"),
     [
-        ([1, 2], [1, np.nan], {}, "reference: sample 1 of signal 0 .* is NaN"),
-        ([[1], [2, 1e300]], [1], {}, "queries: sample 1 of signal 1 .* is inf"),
+        ([1, 2], [1, np.inf], {}, "reference: sample 1 of signal 0 .* is inf"),
+        ([[1], [2, -np.inf]], [1], {}, r"queries\[1\]: sample 1 .* is -inf"),
+        ([1, np.nan, 2], [1], {}, "query 0 has NaN or a missing value at sample 1"),
         ([], [1], {}, "no samples"),
         ([[1], []], [1], {}, "signal 1 has no samples"),
         (np.zeros((0, 3)), [1], {}, "no signal"),
         ([1], np.ones((2, 3)), {}, "must be one signal, not 2"),
         ([np.ones((2, 3))], [1], {}, r"queries\[0\]: this must be one signal"),
-        (np.ones((2, 2, 2)), [1], {}, "1 or 2 dimensions"),
-        (1, [1], {}, "1 or 2 dimensions"),
+        (np.ones((2, 2, 2)), [1], {}, "channel_axis"),
+        (1, [1], {}, "1, 2 or 3 dimensions"),
         ([1j], [1], {}, "real numbers"),
         (["1"], [1], {}, "real numbers"),
-        (None, [1], {}, "real numbers"),
-        ([1], np.ma.masked_equal([1, 2], 2), {}, "masked"),
+        (None, [1], {}, "dimensions"),
         ([1e30], [-1e30], {}, "overflows"),
         ([1], [1], {"top": 0}, "top must be 1 or more"),
         ([1], [1], {"top": -1}, "top cannot be -1"),
         ([1], [1], {"penalty": -1}, "penalty"),
         ([1], [1], {"max_cost": np.nan}, "maximum cost"),
-        ([1], [1], {"cost": "cosine"}, "choose squared or absolute"),
+        ([1], [1], {"cost": "cubed"}, "unknown cost .* squared"),
         ([1], [1], {"backend": "tpu"}, "unknown back end"),
         ([1], [1], {"threads": 0}, "threads"),
         ([1], [1], {"shard": "2/2"}, "I/N"),

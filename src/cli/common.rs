@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
+use crate::request::slurm_cpus;
 use crate::{Backend, Engine, EngineOptions, Progress};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -59,13 +59,6 @@ impl EngineArgs {
     }
 }
 
-/// The CPUs that Slurm granted. Not every cluster enforces them by affinity or cgroup.
-fn slurm_cpus() -> Option<usize> {
-    let count = |name| std::env::var(name).ok()?.parse::<NonZeroUsize>().ok();
-    let granted = count("SLURM_CPUS_PER_TASK").or_else(|| count("SLURM_CPUS_ON_NODE"))?;
-    Some(granted.min(std::thread::available_parallelism().ok()?).get())
-}
-
 /// A failure that the command has already explained: exit 1 with no further message.
 #[derive(Debug, thiserror::Error)]
 #[error("failed")]
@@ -81,10 +74,9 @@ pub fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
-/// Keeps a name in one cell, and keeps spreadsheets from taking it for a formula or a quotation.
-pub fn as_cell(name: &str) -> String {
-    let guard = if name.starts_with(['=', '+', '-', '@', '"']) { "'" } else { "" };
-    format!("{guard}{}", name.replace(char::is_control, " "))
+/// Prints a remark on a run that goes on.
+pub fn print_note(text: impl Display) {
+    note(format_args!("note: {text}"));
 }
 
 /// Runs `work` under a progress bar that shows only on a terminal, and only on long work.
@@ -97,7 +89,10 @@ pub fn with_progress_bar<T>(label: &'static str, work: impl FnOnce(Progress) -> 
         .with_message(label);
     let start = Instant::now();
     let result = work(Progress::new(&|share| {
-        if start.elapsed() > DELAY {
+        if share >= 1.0 {
+            // Notes may follow.
+            bar.finish_and_clear();
+        } else if start.elapsed() > DELAY {
             bar.set_position((share * STEPS) as u64);
         }
         ControlFlow::Continue(())

@@ -6,7 +6,7 @@ use crate::io::{Wanted, write_matrix};
 use crate::kernels::matrix::{CORE_SECONDS, MatrixOptions, Mode, matrix};
 use crate::{Cost, Shard};
 
-use super::common::{EngineArgs, one_of, usage_error, with_progress_bar};
+use super::common::{EngineArgs, one_of, print_note, usage_error, with_progress_bar};
 use super::input::{TwoInputArgs, protect_inputs};
 
 #[derive(clap::Args)]
@@ -46,6 +46,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     args.engine.limit_threads();
     let (query, mut references) =
         args.input.read((&args.query, Shard::WHOLE), &[args.reference], [Wanted::One; 2])?;
+    query.notes.iter().chain(&references[0].notes).for_each(print_note);
     let (query, reference) = (query.signals.expect("it is whole"), references.remove(0).signals);
     let engine = args.engine.open(Some(CORE_SECONDS))?;
     let matrix = with_progress_bar("matrix", |progress| {

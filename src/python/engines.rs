@@ -5,7 +5,8 @@ use std::{env, process, thread};
 
 use pyo3::prelude::*;
 
-use super::{count, work};
+use super::{Keywords, work};
+use crate::request::slurm_cpus;
 use crate::{Backend, Engine, EngineOptions, Result};
 
 /// Below this, not even a GPU that is open already repays its copies and launches.
@@ -14,23 +15,8 @@ const CPU_CORE_SECONDS: f64 = 2e-3;
 /// Each engine with the process that opened it: threads do not survive a fork.
 static OPEN: Mutex<Vec<(u32, EngineOptions, Engine)>> = Mutex::new(Vec::new());
 
-/// Where a call should run. Python passes `(backend, device, threads)`.
+/// Where a call should run.
 pub struct Placement(EngineOptions);
-
-impl<'py> FromPyObject<'_, 'py> for Placement {
-    type Error = PyErr;
-
-    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let (backend, device, threads): (Option<String>, _, _) = object.extract()?;
-        let backend = backend.or_else(|| env::var("SDTW_BACKEND").ok());
-        Ok(Self(EngineOptions {
-            backend: backend.map_or(Ok(Backend::Auto), |name| name.parse())?,
-            device: count("device", device)?,
-            threads: count("threads", threads)?,
-            core_seconds: None,
-        }))
-    }
-}
 
 impl Placement {
     pub const CPU: Self = Self(EngineOptions {
@@ -39,6 +25,18 @@ impl Placement {
         threads: None,
         core_seconds: None,
     });
+
+    /// Reads `backend`, `device` and `threads`.
+    pub fn new(keywords: &Keywords) -> PyResult<Self> {
+        let from_environment =
+            || env::var("SDTW_BACKEND").map_or(Ok(Backend::Auto), |it| it.parse());
+        Ok(Self(EngineOptions {
+            backend: keywords.parse("backend")?.map_or_else(from_environment, Ok)?,
+            device: keywords.count("device")?,
+            threads: keywords.count("threads")?,
+            core_seconds: None,
+        }))
+    }
 
     /// See [`EngineOptions::core_seconds`].
     pub fn open(&self, py: Python, core_seconds: Option<f64>) -> PyResult<Engine> {
@@ -63,7 +61,7 @@ fn find(options: &EngineOptions) -> Option<Engine> {
 fn open(options: EngineOptions, core_seconds: Option<f64>) -> Result<Engine> {
     // Always a pool of its own: in a forked child, rayon's global one would wait for ever.
     let every_core = || thread::available_parallelism().map_or(1, usize::from);
-    let threads = Some(options.threads.unwrap_or_else(every_core));
+    let threads = Some(options.threads.or_else(slurm_cpus).unwrap_or_else(every_core));
     let engine = Engine::open(&EngineOptions { threads, core_seconds, ..options })?;
     // That `auto` chose the CPU for this job says nothing about a larger one.
     let key = match engine.gpu() {

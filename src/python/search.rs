@@ -1,184 +1,159 @@
 //! `search` and `Searcher`.
 
-use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use numpy::PyArray1;
+use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 
-use super::arrays::Batch;
-use super::engines::Placement;
-use super::{Array, count, memory_seconds, work};
-use crate::io::{Output, Plot, notes};
+use super::{Batch, Keywords, Placement, warn, work};
+use crate::report::Caller;
+use crate::report::matches::{Found, has_wide_cost};
+use crate::request::search::{Labels, Prepared, Queries, SearchRequest};
 use crate::search::core_seconds;
-use crate::{Engine, Error, Match, Progress, Result, SearchOptions, Shard, Signals};
+use crate::{Engine, Match, Progress, Result, SearchOptions, Signals};
 
-/// What to find. Python passes `(cost, penalty, top, max_cost, path, shard, plot)`.
-pub struct Request {
-    options: SearchOptions,
-    shard: Shard,
-    plot: Option<PathBuf>,
+fn request(keywords: &Keywords) -> PyResult<SearchRequest> {
+    let options = SearchOptions {
+        cost: keywords.parse("cost")?.unwrap_or_default(),
+        stretch: keywords.count("stretch")?,
+        overlap: keywords.count("overlap")?.unwrap_or(0),
+        top: keywords.count("top")?,
+        path: keywords.switch("path")?,
+        ..SearchOptions::default()
+    };
+    let request = SearchRequest {
+        caller: Caller::Python,
+        options: options.with_amounts(keywords.get("penalty")?, keywords.get("max_cost")?),
+        shard: keywords.parse("shard")?,
+        plot: keywords.get("plot")?,
+    };
+    request.validate()?;
+    Ok(request)
 }
 
-impl<'py> FromPyObject<'_, 'py> for Request {
-    type Error = PyErr;
+/// What was found, and the notes on it.
+fn find(
+    prepared: &mut Prepared,
+    queries: Signals,
+    request: &SearchRequest,
+    progress: Progress,
+) -> Result<(Found, Vec<String>)> {
+    let (queries, mut notes) = (Queries::of_shard(queries, request.shard()), Vec::new());
+    let on_note = &mut |note| notes.push(note);
+    let found = prepared.search(&queries, request, &Labels::default(), on_note, progress)?;
+    Ok((found, notes))
+}
 
-    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let (cost, penalty, top, max_cost, path, shard, plot): (
-            String,
-            _,
-            _,
-            _,
-            _,
-            Option<String>,
-            Option<PathBuf>,
-        ) = object.extract()?;
-        let options = SearchOptions {
-            cost: cost.parse()?,
-            penalty,
-            top: count("top", top)?,
-            max_cost,
-            path,
-            ..SearchOptions::default()
+/// A plot counts as long work.
+fn work_seconds(queries: &Batch, reference_values: usize, request: &SearchRequest) -> f64 {
+    let plot = if request.plot.is_some() { 1.0 } else { 0.0 };
+    core_seconds(queries.len() / queries.channels(), reference_values) + plot
+}
+
+/// The fields of `sdtw.Matches`, as a dict.
+#[derive(IntoPyObject)]
+pub struct Columns<'py> {
+    query: Bound<'py, PyArray1<i64>>,
+    rank: Bound<'py, PyArray1<i64>>,
+    start: Bound<'py, PyArray1<i64>>,
+    end: Bound<'py, PyArray1<i64>>,
+    cost: Bound<'py, PyAny>,
+    path: Option<Vec<Bound<'py, PyArray2<i64>>>>,
+    reference: Option<Bound<'py, PyArray1<i64>>>,
+}
+
+impl<'py> Columns<'py> {
+    /// Also issues the notes. References that came as a list are numbered even if there is one.
+    fn new(py: Python<'py>, found: (Found, Vec<String>), is_list: bool) -> PyResult<Self> {
+        let (Found { matches, has_paths, .. }, notes) = found;
+        warn(py, notes)?;
+        let column = |field: fn(&Match) -> usize| {
+            PyArray1::from_iter(py, matches.iter().map(|found| field(found) as i64))
         };
-        options.validate()?;
-        if shard.is_some() && plot.is_some() {
-            return Err(Error::Input("plot cannot be used with shard".into()).into());
-        }
-        let shard = shard.map_or(Ok(Shard::WHOLE), |shard| shard.parse());
+        let path = |path: &Vec<[usize; 2]>| {
+            let indices = path.as_flattened().iter().map(|&index| index as i64);
+            PyArray1::from_iter(py, indices).reshape([path.len(), 2])
+        };
+        let paths = matches.iter().flat_map(|found| &found.path).map(path);
         Ok(Self {
-            options,
-            shard: shard.map_err(|cause| Error::Input(format!("shard: {cause}")))?,
-            plot,
+            query: column(|found| found.query),
+            rank: column(|found| found.rank),
+            start: column(|found| found.start),
+            end: column(|found| found.end),
+            cost: match matches.iter().any(has_wide_cost) {
+                true => PyArray1::from_iter(py, matches.iter().map(|it| it.wide_cost)).into_any(),
+                false => PyArray1::from_iter(py, matches.iter().map(|it| it.cost)).into_any(),
+            },
+            path: has_paths.then(|| paths.collect()).transpose()?,
+            reference: is_list.then(|| column(|found| found.reference)),
         })
     }
 }
 
-/// Matches, and notes on the input.
-#[derive(Default)]
-struct Found(Vec<Match>, Vec<String>);
-
-/// Query, rank, start and end; cost; each path, flat; and the notes.
-type Columns<'py> = ([Array<'py, i64>; 4], Array<'py, f32>, Vec<Array<'py, i64>>, Vec<String>);
-
-impl Found {
-    fn into_columns(self, py: Python) -> Columns {
-        let Self(matches, notes) = self;
-        let fields: [fn(&Match) -> usize; 4] =
-            [|it| it.query, |it| it.rank, |it| it.start, |it| it.end];
-        let integers =
-            fields.map(|field| PyArray1::from_iter(py, matches.iter().map(|it| field(it) as i64)));
-        let costs = PyArray1::from_iter(py, matches.iter().map(|found| found.cost));
-        let paths = matches.into_iter().filter_map(|found| found.path).map(|path| {
-            PyArray1::from_iter(py, path.into_flattened().into_iter().map(|index| index as i64))
-        });
-        (integers, costs, paths.collect(), notes)
-    }
-}
-
-struct Prepared {
-    searcher: crate::Searcher<'static>,
-    engine: Engine,
-    /// Whether queries are normalized, as the reference was.
-    normalize: bool,
-}
-
-impl Prepared {
-    fn new(engine: &Engine, reference: Batch, normalize: bool) -> Result<Self> {
-        let prepare = if normalize { crate::Searcher::normalizing } else { crate::Searcher::new };
-        let searcher = prepare(engine, reference.validate("reference")?)?;
-        Ok(Self { searcher, engine: engine.clone(), normalize })
-    }
-
-    fn search(
-        &mut self,
-        queries: &Signals,
-        request: &Request,
-        progress: Progress,
-    ) -> Result<Found> {
-        let plot_output =
-            request.plot.as_deref().map(|path| Output::create(Some(path))).transpose()?;
-        let range = request.shard.range(queries.count());
-        let Some(queries) = &queries.slice(range.clone()) else {
-            return Ok(Found::default());
-        };
-        let found = self.searcher.search(queries, &request.options, progress);
-        let mut matches = found.map_err(|error| error.in_part(range.start))?;
-        let (reference, is_normalized) = (self.searcher.reference(), self.normalize);
-        if let Some(mut output) = plot_output {
-            let title = format!(
-                "{} in the reference",
-                if range.len() == 1 { "the query" } else { "the queries" }
-            );
-            let plot =
-                Plot { title, reference, queries, names: None, is_normalized, matches: &matches };
-            let svg = plot.to_svg(&self.engine, &request.options)?;
-            output.write(|out| out.write_all(svg.as_bytes()))?;
-            output.finish()?;
-        }
-        matches.iter_mut().for_each(|found| found.query += range.start);
-        Ok(Found(matches, notes::on_input(queries, reference, is_normalized)))
-    }
-}
-
-/// Also counts what does not shrink with the other signal, and treats a plot as long work.
-fn work_seconds(queries: &Batch, reference_length: usize, request: &Request) -> f64 {
-    let samples = (queries.len() + reference_length) as f64;
-    let plot = if request.plot.is_some() { 1.0 } else { 0.0 };
-    core_seconds(queries.len(), reference_length) + memory_seconds(samples) + plot
-}
-
 #[pyfunction]
-pub fn search(
-    py: Python,
+pub fn search<'py>(
+    py: Python<'py>,
     queries: Batch,
-    reference: Batch,
-    normalize: bool,
-    request: Request,
-    placement: Placement,
-) -> PyResult<Columns> {
-    let engine = placement.open(py, Some(core_seconds(queries.len(), reference.len())))?;
-    let found =
-        work::run(py, &engine, work_seconds(&queries, reference.len(), &request), |progress| {
-            let queries = queries.validate("queries")?;
-            Prepared::new(&engine, reference, normalize)?.search(&queries, &request, progress)
-        })?;
-    Ok(found.into_columns(py))
+    references: Batch,
+    is_list: bool,
+    keywords: Keywords,
+) -> PyResult<Columns<'py>> {
+    let (request, normalize) = (request(&keywords)?, keywords.switch("normalize")?);
+    let gpu_gain = core_seconds(queries.len() / queries.channels(), references.len());
+    let engine = Placement::new(&keywords)?.open(py, Some(gpu_gain))?;
+    let seconds = work_seconds(&queries, references.len(), &request);
+    let found = work::run(py, &engine, queries.len() + references.len(), seconds, |progress| {
+        let queries = queries.validate("queries")?;
+        let mut prepared = Prepared::new(&engine, references.validate("reference")?, normalize)?;
+        find(&mut prepared, queries, &request, progress)
+    })?;
+    Columns::new(py, found, is_list)
 }
 
 #[pyclass(frozen, module = "sdtw._native")]
 pub struct Searcher {
     prepared: Mutex<Prepared>,
-    /// The back end and its device.
-    #[pyo3(get)]
-    engine: String,
+    engine: Engine,
+    reference_values: usize,
+    channels: usize,
+    is_list: bool,
 }
 
 #[pymethods]
 impl Searcher {
     #[new]
-    fn new(py: Python, reference: Batch, normalize: bool, placement: Placement) -> PyResult<Self> {
-        let engine = placement.open(py, None)?;
-        let seconds = memory_seconds(reference.len() as f64);
-        let prepared =
-            work::run(py, &engine, seconds, |_| Prepared::new(&engine, reference, normalize))?;
-        Ok(Self { prepared: Mutex::new(prepared), engine: engine.to_string() })
+    fn new(py: Python, references: Batch, is_list: bool, keywords: Keywords) -> PyResult<Self> {
+        let normalize = keywords.switch("normalize")?;
+        let engine = Placement::new(&keywords)?.open(py, None)?;
+        let (reference_values, channels) = (references.len(), references.channels());
+        let prepared = work::run(py, &engine, reference_values, 0.0, |_| {
+            Prepared::new(&engine, references.validate("reference")?, normalize)
+        })?;
+        Ok(Self { prepared: Mutex::new(prepared), engine, reference_values, channels, is_list })
+    }
+
+    fn __str__(&self) -> String {
+        format!("{} samples on {}", self.reference_values / self.channels, self.engine)
     }
 
     fn search<'py>(
         &self,
         py: Python<'py>,
         queries: Batch,
-        request: Request,
+        keywords: Keywords,
     ) -> PyResult<Columns<'py>> {
+        let request = request(&keywords)?;
+        let values = queries.len() + self.reference_values;
+        let seconds = work_seconds(&queries, self.reference_values, &request);
         // Locked here, not on the pool, where a thread that holds the lock could steal a second call.
         let mut guard = self.prepared.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
         let prepared = &mut *guard;
-        let seconds = work_seconds(&queries, prepared.searcher.reference().len(), &request);
-        let found = work::run(py, &prepared.engine.clone(), seconds, |progress| {
-            prepared.search(&queries.validate("queries")?, &request, progress)
-        })?;
-        Ok(found.into_columns(py))
+        let found = work::run(py, &self.engine, values, seconds, |progress| {
+            find(prepared, queries.validate("queries")?, &request, progress)
+        });
+        // A handler of the warnings may search again.
+        drop(guard);
+        Columns::new(py, found?, self.is_list)
     }
 }

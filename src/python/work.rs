@@ -12,17 +12,25 @@ use crate::{Engine, Error, Progress, Result};
 
 /// Work shorter than this on one core is not worth a thread, nor a wish to stop it.
 const BRIEF_SECONDS: f64 = 3e-3;
+/// From this many values on, converting them may use rayon, and so needs the engine's threads.
+const SHARED_VALUES: usize = 1 << 17;
+/// Roughly how many values one core checks or converts in a second.
+const VALUES_A_SECOND: f64 = 1e9;
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Runs `work`, which would take one core about `core_seconds`.
+/// Runs `work`, which reads `values` input values and then takes one core about `core_seconds`.
 pub fn run<T: Send>(
     py: Python,
     engine: &Engine,
+    values: usize,
     core_seconds: f64,
     work: impl FnOnce(Progress) -> Result<T> + Send,
 ) -> PyResult<T> {
-    if core_seconds < BRIEF_SECONDS {
-        return Ok(py.detach(|| guard(|| work(Progress::NONE)))?);
+    if values as f64 / VALUES_A_SECOND + core_seconds < BRIEF_SECONDS {
+        let work = || guard(|| work(Progress::NONE));
+        return Ok(
+            py.detach(|| if values < SHARED_VALUES { work() } else { engine.install(work) })?
+        );
     }
     // Python runs signal handlers on its main thread alone, so this one waits and another works.
     let is_stopped = AtomicBool::new(false);

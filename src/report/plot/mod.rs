@@ -4,11 +4,9 @@ mod chart;
 
 use std::ops::Range;
 
-pub(super) use chart::extremes;
 use chart::{INK, LEFT, Panel, RIGHT, Svg, Trace};
 
-use crate::kernels::normalize::normalize;
-use crate::{Engine, Match, Progress, Result, SearchOptions, Searcher, Signals};
+use crate::{Match, Signals};
 
 // Orange and blue stay apart for colour-blind readers.
 const BEST: &str = "#d55e00";
@@ -30,11 +28,19 @@ pub struct Plot<'a> {
     pub is_normalized: bool,
     /// What the search found.
     pub matches: &'a [Match],
+    /// The best match's query as it was compared, and its path within the match's span.
+    pub warping: Option<(Vec<f32>, Vec<[usize; 2]>)>,
 }
 
 impl Plot<'_> {
-    /// An SVG document, whose size does not grow with the signals. `options` are the search's.
-    pub fn to_svg(&self, engine: &Engine, options: &SearchOptions) -> Result<String> {
+    /// The match that a plot enlarges: the one with the lowest cost per query sample.
+    pub fn best_match<'m>(queries: &Signals, matches: &'m [Match]) -> Option<&'m Match> {
+        let mean_cost = |found: &Match| found.cost / queries.length(found.query) as f32;
+        matches.iter().min_by(|a, b| mean_cost(a).total_cmp(&mean_cost(b)))
+    }
+
+    /// An SVG document, whose size does not grow with the signals.
+    pub fn to_svg(&self) -> String {
         // Costs grow with length, so queries are compared by the sample.
         let mean_cost = |found: &Match| found.cost / self.queries.get(found.query).len() as f32;
         let mut matches: Vec<&Match> = self.matches.iter().collect();
@@ -43,9 +49,9 @@ impl Plot<'_> {
         let mut svg = Svg::new(if matches.is_empty() { 300.0 } else { 640.0 });
         self.draw_overview(&mut svg, &matches);
         if let Some(best) = matches.first() {
-            self.draw_best(&mut svg, best, engine, options)?;
+            self.draw_best(&mut svg, best);
         }
-        Ok(svg.finish())
+        svg.finish()
     }
 
     fn value_label(&self) -> &'static str {
@@ -88,24 +94,10 @@ impl Plot<'_> {
         panel.axes(svg, self.value_label());
     }
 
-    fn draw_best(
-        &self,
-        svg: &mut Svg,
-        best: &Match,
-        engine: &Engine,
-        options: &SearchOptions,
-    ) -> Result<()> {
+    fn draw_best(&self, svg: &mut Svg, best: &Match) {
         let Match { start, end, cost, .. } = *best;
-        let mut query = Signals::one(self.queries.get(best.query))?;
-        if self.is_normalized {
-            query = normalize(engine, &query)?.0;
-        }
-        // Searching a match's own span finds the same path, so only this one need be recovered.
-        let options = SearchOptions { top: None, max_cost: None, path: true, ..*options };
-        let mut searcher = Searcher::new(engine, Signals::one(&self.reference[start..end])?)?;
-        let found = searcher.search(&query, &options, Progress::NONE)?;
-        let path: Vec<[usize; 2]> = found.into_iter().flat_map(|it| it.path).flatten().collect();
-        let warped: Vec<f32> = path.iter().map(|&[i, _]| query.samples()[i]).collect();
+        let Some((query, path)) = &self.warping else { return };
+        let warped: Vec<f32> = path.iter().map(|&[i, _]| query[i]).collect();
         let warped = Trace::new(&warped, |step| start + path[step][1]);
 
         let margin = ((end - start) / 6).max(2);
@@ -121,7 +113,6 @@ impl Plot<'_> {
         svg.text((LEFT, 326.0), INK, HEADING, &heading);
         svg.text((LEFT, 348.0), REFERENCE, "", "— reference");
         svg.text((LEFT + 100.0, 348.0), BEST, "", "— query, warped");
-        Ok(())
     }
 
     fn name(&self, found: &Match, longest: usize) -> String {

@@ -1,0 +1,6 @@
+"""The named values of keywords that several calls share."""
+
+from typing import Literal, TypeAlias
+
+Backend: TypeAlias = Literal["auto", "hip", "cuda", "cpu"]
+Cost: TypeAlias = Literal["squared", "absolute", "euclidean", "cosine"]

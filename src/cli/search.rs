@@ -1,0 +1,136 @@
+//! `sdtw search`.
+
+use std::path::{Path, PathBuf};
+
+use super::common::{EngineArgs, one_of, print_note, usage_error, with_progress_bar};
+use super::input::{TwoInputArgs, protect_inputs};
+use crate::io::{Input, Output, Wanted, display_name};
+use crate::report::Caller;
+use crate::report::matches::Format;
+use crate::request::search::{Labels, Prepared, Queries, SearchRequest};
+use crate::{Cost, SearchOptions, Shard, Signals, search};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The patterns to find: .raw, .npy, CSV, TSV, plain text, binary, or - for standard input
+    queries: PathBuf,
+    /// The signals to search in, in any of those formats; matches are ranked over all of them
+    #[arg(value_name = "REFERENCE", required = true)]
+    references: Vec<PathBuf>,
+    /// Z-normalize each query and the reference first
+    #[arg(long)]
+    normalize: bool,
+    /// The cost of pairing two samples
+    #[arg(long, default_value = Cost::default().name())]
+    #[arg(value_parser = one_of::<Cost>(Cost::ALL.map(Cost::name)))]
+    cost: Cost,
+    /// Added for every step that repeats a sample of either signal
+    #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
+    penalty: f64,
+    /// Up to K matches a query, sharing no sample [default: 1, or no limit with --max-cost]
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    top: Option<usize>,
+    /// Every match that costs X or less
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    max_cost: Option<f64>,
+    /// Also give each match's warping path
+    #[arg(long)]
+    path: bool,
+    /// Draw the matches on the reference, and the query warped onto the best one
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+    /// How to write the results [default: tsv, or json for -o FILE.json]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Write the results here, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Search part I (from 0) of N of the queries; the outputs, joined in order, are the whole
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    input: TwoInputArgs,
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let request = args.request();
+    request.validate().map_err(usage_error)?;
+    args.check_paths()?;
+    args.engine.limit_threads();
+    // Opened first, so that a bad path does not cost a whole search.
+    let mut output = Output::create(args.output.as_deref())?;
+
+    let wanted = [Wanted::Batch, Wanted::Recordings];
+    let (part, inputs) =
+        args.input.read((&args.queries, request.shard()), &args.references, wanted)?;
+    part.notes.iter().chain(inputs.iter().flat_map(|input| &input.notes)).for_each(print_note);
+    let labels = Labels { title: args.plot_title(&inputs), queries: part.names };
+    let queries = Queries { first: part.first, signals: part.signals };
+    let references = args.join(inputs)?;
+
+    let query_samples = queries.signals.as_ref().map_or(0, Signals::total_length);
+    let reference_values = references.total_length() * references.channels();
+    let engine = args.engine.open(Some(search::core_seconds(query_samples, reference_values)))?;
+    let mut prepared = Prepared::new(&engine, references, args.normalize)?;
+    let found = with_progress_bar("searching", |progress| {
+        prepared.search(&queries, &request, &labels, &mut print_note, progress)
+    })?;
+    output.write(|out| found.write(args.format(), labels.queries.as_deref(), out))?;
+    Ok(output.finish()?)
+}
+
+impl Args {
+    fn request(&self) -> SearchRequest {
+        let Self { cost, penalty, top, max_cost, path, shard, .. } = *self;
+        let options = SearchOptions { cost, top, path, ..SearchOptions::default() };
+        SearchRequest {
+            caller: Caller::Command,
+            options: options.with_amounts(penalty, max_cost),
+            shard,
+            plot: self.plot.clone(),
+        }
+    }
+
+    fn format(&self) -> Format {
+        let extension = self.output.as_deref().and_then(Path::extension);
+        let is_json = extension.is_some_and(|found| found.eq_ignore_ascii_case("json"));
+        self.format.unwrap_or(if is_json { Format::Json } else { Format::Tsv })
+    }
+
+    fn check_paths(&self) -> anyhow::Result<()> {
+        if self.plot.as_deref() == Some(self.output.as_deref().unwrap_or(Path::new("-"))) {
+            return Err(usage_error("the plot and the results need a file each"));
+        }
+        let inputs = || self.references.iter().chain([&self.queries]);
+        self.plot.iter().try_for_each(|plot| protect_inputs(Some(plot), inputs()))?;
+        protect_inputs(self.output.as_deref(), inputs())
+    }
+
+    /// The signals of all reference files. Those of a single file stay where they are.
+    fn join(&self, inputs: Vec<Input>) -> crate::Result<Signals<'static>> {
+        let mut parts: Vec<Signals> = inputs.into_iter().map(|input| input.signals).collect();
+        let (first, channels) = (display_name(&self.references[0]).display(), parts[0].channels());
+        match parts.iter().zip(&self.references).find(|(part, _)| part.channels() != channels) {
+            Some((part, path)) => Err(crate::Error::in_file(
+                display_name(path),
+                format_args!("it has {} channels, and {first} has {channels}", part.channels()),
+            )),
+            None if parts.len() == 1 => Ok(parts.remove(0)),
+            None => Signals::join(&parts),
+        }
+    }
+
+    fn plot_title(&self, references: &[Input]) -> String {
+        let [queries, reference] = [&self.queries, &self.references[0]]
+            .map(|path| display_name(path).file_name().unwrap_or_default().to_string_lossy());
+        match references {
+            [Input { names: Some(names), .. }] if names.len() == 1 => {
+                format!("{queries} in {reference} ({})", names[0])
+            }
+            [_] => format!("{queries} in {reference}"),
+            _ => format!("{queries} in {} files", references.len()),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! A call's keyword arguments, read by name.
+
+use std::{fmt::Display, str::FromStr};
+
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+/// The `locals()` of a function in `python/sdtw`, whose signature holds the defaults.
+#[derive(FromPyObject)]
+pub struct Keywords<'py>(Bound<'py, PyDict>);
+
+impl<'py> Keywords<'py> {
+    fn value(&self, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        self.0.as_any().get_item(name)
+    }
+
+    /// A value of the wrong type is a `TypeError` that names the keyword.
+    pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<T> {
+        self.value(name)?.extract::<T>().map_err(|cause| {
+            PyTypeError::new_err(format!("{name}: {}", cause.into().value(self.0.py())))
+        })
+    }
+
+    /// Whether the value counts as true.
+    pub fn switch(&self, name: &str) -> PyResult<bool> {
+        self.value(name)?.is_truthy()
+    }
+
+    /// An integer or `None`. A negative one is bad input, not an overflow.
+    pub fn count(&self, name: &str) -> PyResult<Option<usize>> {
+        let refuse = |value| PyValueError::new_err(format!("{name} cannot be {value}"));
+        let value: Option<i128> = self.get(name)?;
+        value.map(|value| usize::try_from(value).map_err(|_| refuse(value))).transpose()
+    }
+
+    /// A string such as `"absolute"`, or `None`.
+    pub fn parse<T: FromStr<Err: Display>>(&self, name: &str) -> PyResult<Option<T>> {
+        let refuse = |cause| PyValueError::new_err(format!("{name}: {cause}"));
+        let text: Option<String> = self.get(name)?;
+        text.map(|text| text.parse().map_err(refuse)).transpose()
+    }
+}

@@ -1,0 +1,18 @@
+//! Notes, plots and tables, made from plain results. Nothing here runs a search.
+
+mod caller;
+pub(crate) mod devices;
+pub(crate) mod matches;
+pub(crate) mod moments;
+pub(crate) mod notes;
+mod plot;
+mod track;
+
+pub(crate) use caller::Caller;
+pub use plot::Plot;
+
+/// Keeps a name in one cell, and keeps spreadsheets from taking it for a formula or a quotation.
+pub(crate) fn as_cell(name: &str) -> String {
+    let guard = if name.starts_with(['=', '+', '-', '@', '"']) { "'" } else { "" };
+    format!("{guard}{}", name.replace(char::is_control, " "))
+}

@@ -1,0 +1,129 @@
+//! Remarks on a search that runs as asked, but perhaps not as meant.
+
+use super::Caller;
+use super::track::{Extent, Track};
+use crate::{Match, SearchOptions, Signals};
+
+/// A best match this many times as short as its query has collapsed.
+const COLLAPSE: usize = 10;
+
+/// A search, as far as notes need to know it.
+pub(crate) struct SearchNotes<'a> {
+    pub caller: Caller,
+    /// Without padding.
+    pub queries: &'a Signals<'a>,
+    /// As they were given.
+    pub references: &'a Signals<'a>,
+    pub is_normalized: bool,
+    pub options: &'a SearchOptions,
+}
+
+impl SearchNotes<'_> {
+    /// What is odd about the input.
+    pub fn before(&self) -> impl Iterator<Item = String> {
+        [self.longer_queries(), self.ranges_apart()].into_iter().flatten()
+    }
+
+    /// What is odd about the matches.
+    pub fn after(&self, matches: &[Match]) -> impl Iterator<Item = String> {
+        [self.unmatched(matches), self.collapsed(matches)].into_iter().flatten()
+    }
+
+    fn longer_queries(&self) -> Option<String> {
+        let longest = lengths(self.references).max()?;
+        let longer = lengths(self.queries).filter(|&length| length > longest).count();
+        let subject = self.subject(longer, "is", "are")?;
+        let which = if self.references.count() == 1 { "the" } else { "the longest" };
+        Some(format!(
+            "{subject} longer than {which} reference ({longest} samples); aligned as given, never \
+             swapped"
+        ))
+    }
+
+    fn ranges_apart(&self) -> Option<String> {
+        if self.is_normalized {
+            return None;
+        }
+        let channels = self.references.channels().min(self.queries.channels());
+        let (channel, [queries, references]) =
+            (0..channels).find_map(|channel| Some((channel, self.ranges_if_apart(channel)?)))?;
+        let place = if channels > 1 { format!("in channel {channel}, ") } else { String::new() };
+        Some(format!(
+            "{place}the ranges of the queries ({queries}) and the reference ({references}) do not \
+             meet; {} puts them on one scale",
+            self.caller.switch("normalize")
+        ))
+    }
+
+    /// Where the ranges meet, as they mostly do, this ends within the first runs of samples.
+    fn ranges_if_apart(&self, channel: usize) -> Option<[String; 2]> {
+        let zero = self.references.origin(0, channel);
+        let mut runs = [self.queries, self.references].map(|it| run_extents(it, channel, zero));
+        let mut extents = [Extent::EMPTY; 2];
+        while !extents[0].meets(extents[1]) {
+            let next = runs.each_mut().map(Iterator::next);
+            if next.iter().all(Option::is_none) {
+                let text = |Extent { low, high }| {
+                    format!("{} to {}", shortest(low + zero), shortest(high + zero))
+                };
+                return (!extents[1].is_empty()).then(|| extents.map(text));
+            }
+            extents = [0, 1].map(|side| extents[side].join(next[side].unwrap_or(Extent::EMPTY)));
+        }
+        None
+    }
+
+    fn unmatched(&self, matches: &[Match]) -> Option<String> {
+        let subject = self.subject(self.queries.count() - best(matches).count(), "has", "have")?;
+        Some(format!("{subject} no match within {}", self.caller.option("max_cost")))
+    }
+
+    fn collapsed(&self, matches: &[Match]) -> Option<String> {
+        if self.options.penalty != 0.0 {
+            return None;
+        }
+        let is_collapsed = |found: &&Match| {
+            (found.end - found.start) * COLLAPSE <= self.queries.length(found.query)
+        };
+        let subject = self.subject(best(matches).filter(is_collapsed).count(), "fits", "fit")?;
+        Some(format!(
+            "{subject} best on a span {COLLAPSE} or more times as short; {} rules that out, and {} \
+             discourages it",
+            self.caller.option("stretch"),
+            self.caller.option("penalty"),
+        ))
+    }
+
+    /// "3 of 5 queries are", or `None` for no query.
+    fn subject(&self, count: usize, singular: &str, plural: &str) -> Option<String> {
+        match (count, self.queries.count()) {
+            (0, _) => None,
+            (_, 1) => Some(format!("the query {singular}")),
+            (1, all) => Some(format!("1 of {all} queries {singular}")),
+            (_, all) => Some(format!("{count} of {all} queries {plural}")),
+        }
+    }
+}
+
+fn best(matches: &[Match]) -> impl Iterator<Item = &Match> {
+    matches.iter().filter(|found| found.rank == 1)
+}
+
+fn lengths(signals: &Signals) -> impl Iterator<Item = usize> {
+    (0..signals.count()).map(|signal| signals.length(signal))
+}
+
+/// The extent of one channel in each run of samples, signal after signal.
+fn run_extents(signals: &Signals, channel: usize, zero: f64) -> impl Iterator<Item = Extent> {
+    const RUN: usize = 256;
+    (0..signals.count()).flat_map(move |signal| {
+        let track = Track::new(signals, signal, channel, zero);
+        (0..track.len()).step_by(RUN).map(move |first| track.extent(first..first + RUN))
+    })
+}
+
+/// A float32 is not given more digits than it has.
+fn shortest(value: f64) -> String {
+    let narrow = value as f32;
+    if f64::from(narrow) == value { format!("{narrow:?}") } else { format!("{value:?}") }
+}
