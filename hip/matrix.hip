@@ -1,51 +1,55 @@
-// One anti-diagonal of tiles of the cumulative cost matrix; src/kernels/matrix/scalar.rs defines it.
+// One anti-diagonal of tiles of the cumulative cost matrix.
 //
 // A block is one wave, with a lane for each of the tile's rows. Each lane runs one column behind the
 // lane above, and the tile passes through shared memory, so that whole rows are written together.
-//
-// `cells` begins with the row above the matrix, and `corner` is the cell before that row.
 
 #include "cell.h"
 
-KERNEL(WAVE) matrix_diagonal(float* cells, const float* query, const float* reference, u32 rows, u64 columns,
-                             float corner, float penalty, u32 first_band, u64 diagonal_index) {
-  const float infinity = float_of(INFINITE);
+KERNEL(WAVE)
+matrix_diagonal(float* costs,        // of a slab of rows, below one more for the row above it
+                Cell* last_row,      // the lowest cell so far in each column
+                Cell* last_column,   // the latest cell so far in each row of the slab
+                const float* query,  // from the slab's first row, with the channels of a sample side by side
+                const float* reference,
+                u32 channels, u32 rows, u64 columns,
+                float corner,  // the cell before the row above the slab
+                float penalty, u32 first_band, u64 diagonal_index) {
   // With TILE_COLUMNS a multiple of the bank count, the lanes' lag keeps them in different banks.
-  __shared__ float tile[WAVE][TILE_COLUMNS], above[TILE_COLUMNS], r[TILE_COLUMNS];
+  __shared__ u32 tile[WAVE][TILE_COLUMNS];
+  __shared__ Cell edge[TILE_COLUMNS];
 
-  int lane = threadIdx.x;
-  u32 band = first_band + blockIdx.x, first_row = band * WAVE;
-  u64 first_column = (diagonal_index - band) * TILE_COLUMNS;
-  int height = rows - first_row < WAVE ? rows - first_row : WAVE;
-  int width = columns - first_column < TILE_COLUMNS ? columns - first_column : TILE_COLUMNS;
-  float* row_above = cells + first_row * columns + first_column;
+  const int lane = threadIdx.x;
+  const u32 band = first_band + blockIdx.x, first_row = band * WAVE;
+  const u64 first_column = (diagonal_index - band) * TILE_COLUMNS;
+  const int height = rows - first_row < WAVE ? rows - first_row : WAVE;
+  const int width = columns - first_column < TILE_COLUMNS ? columns - first_column : TILE_COLUMNS;
+  float* const row_above = costs + first_row * columns + first_column;
 
-  for (int j = lane; j < width; j += WAVE) {
-    above[j] = row_above[j];
-    r[j] = reference[first_column + j];
-  }
-  float q = 0, left = infinity, diagonal = first_row + lane == 0 ? corner : infinity;
-  if (lane < height) {
-    q = query[first_row + lane];
-    if (first_column > 0) {
-      diagonal = (row_above - 1)[lane * columns];
-      left = (row_above - 1)[(lane + 1) * columns];
-    }
+  for (int j = lane; j < width; j += WAVE) edge[j] = last_row[first_column + j];
+  Cell left = make_cell(INFINITE), diagonal = make_cell(first_row + lane == 0 ? bits_of(corner) : INFINITE);
+  if (lane < height && first_column > 0) {
+    diagonal = make_cell(bits_of((row_above - 1)[lane * columns]));
+    left = last_column[first_row + lane];
   }
   __syncthreads();
 
+  const float* const q = query + (u64)(first_row + lane) * channels;
   for (int step = 0; step < width + height - 1; step++) {
-    float up = from_lane_before(left);
-    int j = step - lane;
-    if (j < 0 || j >= width) continue;
-    if (lane == 0) up = above[j];
-    u32 best = smallest(bits_of(diagonal), bits_of(up + penalty), bits_of(left + penalty));
-    left = float_of(add_cost(q, r[j], best));
+    Cell up;
+#pragma unroll
+    for (int w = 0; w < WAYS; w++) up.ways[w].cost = from_lane_before(left.ways[w].cost);
+    const int j = step - lane;
+    if (j < 0 || j >= width || lane >= height) continue;
+    if (lane == 0) up = edge[j];
+    const float* const r = reference + (first_column + j) * channels;
+    left = add_cost<0>(enter(diagonal, up, left, penalty), [&](u32 k) { return q[k]; }, [&](u32 k) { return r[k]; }, channels);
     diagonal = up;
-    tile[lane][j] = left;
+    tile[lane][j] = left.ways[0].cost;
+    if (lane == height - 1) last_row[first_column + j] = left;
   }
+  if (lane < height) last_column[first_row + lane] = left;
   __syncthreads();
 
   for (int i = 0; i < height; i++)
-    for (int j = lane; j < width; j += WAVE) row_above[(i + 1) * columns + j] = tile[i][j];
+    for (int j = lane; j < width; j += WAVE) row_above[(i + 1) * columns + j] = float_of(tile[i][j]);
 }

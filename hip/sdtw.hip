@@ -1,7 +1,7 @@
-// Subsequence DTW:  D[i][j] = cost(q[i], r[j]) + min(D[i-1][j-1], D[i-1][j] + P, D[i][j-1] + P).
+// Sweeps and traces of subsequence DTW; cell.h has the recurrence.
 //
-// A job is one query against one stretch of the reference. Each of its lanes keeps ROWS rows in
-// registers and takes COLUMNS columns a step, one step behind the lane that holds the rows above:
+// A job is one query against one range of the reference. Each of its lanes keeps a strip of ROWS
+// rows in registers and takes a tile of COLUMNS columns a step, one step behind the lane above:
 //
 //              reference ->
 //     lane 0   . . . . . . [3]        [n]: the tile that the lane computes in the wave's step 3.
@@ -13,73 +13,64 @@
 // long query spans many waves. Between waves the edge goes through device memory. A query that
 // does not fill its lanes exactly leaves out the first row in as many lanes as it must.
 //
-// The host defines ROWS, COLUMNS, STEPS_PER_SIGNAL, ABSOLUTE, PENALIZED, TRACE and COARSE.
-// With TRACE each cell also carries the column in which its path began. With COARSE it holds two
-// 16-bit lower bounds instead of a cost.
+// Besides the defines of cell.h, the host gives ROWS, COLUMNS, STEPS_PER_SIGNAL, GRAIN and
+// CHANNELS. CHANNELS is 0 if they are too many for registers; each cell then reads them anew.
 
 #include "cell.h"
 
-// The arithmetic on a cell's bits.
-#if COARSE
-// The lower bound of src/kernels/sdtw/coarse.rs. Every word holds two codes or two sums.
-#define MAX_SUMS BOTH_HALVES(0xffffu - 2 * 2047)
-#define HIGHEST 0xffffffffu
-INLINE u32 cheapest(u32 a, u32 b, u32 c) { return smaller_halves(smaller_halves(a, b), c); }
-INLINE u32 with_penalty(u32 cost, float penalty) { return cost + bits_of(penalty); }
-INLINE u32 with_cell(float q, float r, u32 cost) {
-  return smaller_halves(add_distances(cost, bits_of(q), bits_of(r), !PENALIZED), MAX_SUMS);
-}
-#else
-#define HIGHEST INFINITE
-INLINE u32 cheapest(u32 a, u32 b, u32 c) { return smallest(a, b, c); }
-INLINE u32 with_penalty(u32 cost, float penalty) { return bits_of(float_of(cost) + penalty); }
-INLINE u32 with_cell(float q, float r, u32 cost) { return add_cost(r, q, cost); }
-#endif
-
 #define NONE 0xffffffffu
-// Strips load their samples a step ahead. The tallest, which are meant for jobs that fill a wave,
+#define HELD_CHANNELS (CHANNELS > 0 ? CHANNELS : 1)
+// Strips load their samples a step ahead. The largest, which are meant for jobs that fill a wave,
 // save those registers and bring the samples into the cache between signals instead.
-#define LOADS_AHEAD (ROWS <= 48 && 4 * ROWS < REGISTERS_FOR_TWO_WAVES)
+#define LOADS_AHEAD (CHANNELS == 1 && ROWS <= 48 && 4 * ROWS < REGISTERS_FOR_TWO_WAVES)
 
 // Offsets count elements. Keep in step with `DeviceJob`.
 struct Job {
   u32 query, rows;       // where its samples begin, and how many they are
-  u32 reference, steps;  // likewise, the second in units of COLUMNS
+  u32 reference, steps;  // likewise, the second in tiles
   u32 first_column;      // in the whole reference
   u32 first_lane;
-  u32 edge;              // where the edge between its waves goes, in units of COLUMNS
-  u32 out;               // where its results go
+  u32 edge;              // where the edge between its waves goes, in tiles
+  u32 first_report;
   u32 outside;           // the cost of every cell in the column before it, unless that is stored
-  // Sweep: where the column before it is and where its last one goes, or NONE.
-  // Trace: the columns to report, `from` up to `to`.
-  u32 from, to;
-};
-
-struct Cell {
-  u32 cost;
 #if TRACE
-  u32 origin;  // 1 + the column in which the path began; 0 if it came in from the left
+  u32 first_end, past_ends;  // the ends to report on, counted from its first column
+#else
+  u32 column_in, column_out;  // where the column before it is and where its last one goes, or NONE
 #endif
 };
 
-// A sweep reports a minimum with its column, as an `End`; a trace, a cell with its origin.
-struct alignas(8) Report {
-  u32 column, cost;
+// Signals lie channel after channel, so that neighbouring lanes read neighbouring words.
+struct Planes {
+  u32 channels;
+  u32 query_stride, reference_stride;  // from one channel to the next
 };
 
-struct alignas(16) Edge {
+// The best end of a block: an `End`, or from a trace a `Traced`.
+struct alignas(8) Report {
+  u32 column, cost;
+#if TRACE
+  u64 origin;  // 1 + the job's column in which the path began; 0 if it came in from the left
+#endif
+};
+
+#define EDGE_WAYS (COLUMNS * WAYS)
+#define ALIGNMENT(bytes) ((bytes) % 16 == 0 ? 16 : (bytes) % 8 == 0 ? 8 : 4)
+
+// The top or bottom row of a tile.
+struct alignas(ALIGNMENT(EDGE_WAYS * sizeof(Way))) Edge {
   Cell at[COLUMNS];
 };
 
-// A wave's shared memory: slots that each hold an edge. Cut in 16-byte parts, with the same part
-// of all slots side by side, so that lanes do not meet in a bank.
+// A wave's shared memory: slots that each hold an edge. Cut in parts of up to 16 bytes, with the
+// same part of all slots side by side, so that lanes do not meet in a bank.
 struct Exchange {
   // Slot `lane` is that lane's own. The runs IN and OUT hold the edges between this wave and its
   // neighbours, one for each step between two signals.
   static constexpr int IN = WAVE, OUT = IN + STEPS_PER_SIGNAL, ZEROS = OUT + STEPS_PER_SIGNAL;
-  static constexpr int PARTS = sizeof(Edge) / 16;
-  struct alignas(16) Part {
-    Cell at[COLUMNS / PARTS];
+  static constexpr int PART_WAYS = ALIGNMENT(sizeof(Edge)) / sizeof(Way), PARTS = EDGE_WAYS / PART_WAYS;
+  struct alignas(ALIGNMENT(sizeof(Edge))) Part {
+    Way at[PART_WAYS];
   } parts[PARTS][ZEROS + 1];
 
   INLINE Edge get(u32 slot) const {
@@ -88,7 +79,7 @@ struct Exchange {
     for (int p = 0; p < PARTS; p++) {
       const Part part = parts[p][slot];
 #pragma unroll
-      for (int k = 0; k < COLUMNS / PARTS; k++) edge.at[p * COLUMNS / PARTS + k] = part.at[k];
+      for (int k = 0; k < PART_WAYS; k++) edge.at[(p * PART_WAYS + k) / WAYS].ways[(p * PART_WAYS + k) % WAYS] = part.at[k];
     }
     return edge;
   }
@@ -98,58 +89,47 @@ struct Exchange {
     for (int p = 0; p < PARTS; p++) {
       Part part;
 #pragma unroll
-      for (int k = 0; k < COLUMNS / PARTS; k++) part.at[k] = edge.at[p * COLUMNS / PARTS + k];
+      for (int k = 0; k < PART_WAYS; k++) part.at[k] = edge.at[(p * PART_WAYS + k) / WAYS].ways[(p * PART_WAYS + k) % WAYS];
       parts[p][slot] = part;
     }
   }
 };
 
-struct alignas(16) Samples {
+// One channel of the reference over a tile. A sweep begins on a tile, and a trace anywhere.
+struct alignas(TRACE ? 4 : ALIGNMENT(4 * COLUMNS)) Run {
   float at[COLUMNS];
 };
 
-INLINE Cell make_cell(u32 cost, u32 origin) {
-#if TRACE
-  return Cell{cost, origin};
-#else
-  return Cell{cost};
-#endif
-}
+// The reference over a tile.
+struct Samples {
+  float at[HELD_CHANNELS][COLUMNS];
+  const float* in_memory;
+  u64 stride;
 
-INLINE Cell choose(bool first, Cell a, Cell b) {
-#if TRACE
-  return Cell{first ? a.cost : b.cost, first ? a.origin : b.origin};
-#else
-  return Cell{first ? a.cost : b.cost};
-#endif
-}
-
-// The cheapest way into a cell. Among equals the diagonal wins, then up.
-// Neighbours on an anti-diagonal share an operand. `swapped` puts it in the same place for both,
-// where NVIDIA's operand cache saves a register read; those reads bound the kernel.
-INLINE Cell best_step(Cell diagonal, Cell up, Cell left, float penalty, bool swapped) {
-  if (PENALIZED) {
-    up.cost = with_penalty(up.cost, penalty);
-    left.cost = with_penalty(left.cost, penalty);
+  INLINE void load(const float* first, u32 step, u32 channel_stride) {
+    in_memory = first + (u64)step * COLUMNS, stride = channel_stride;
+#pragma unroll
+    for (int k = 0; k < CHANNELS; k++) {
+      const Run& run = *(const Run*)(in_memory + k * stride);
+      // Value by value: LLVM 17 copies a whole array through scratch memory.
+#pragma unroll
+      for (int j = 0; j < COLUMNS; j++) at[k][j] = run.at[j];
+    }
   }
-  const u32 cost = swapped ? cheapest(diagonal.cost, left.cost, up.cost) : cheapest(diagonal.cost, up.cost, left.cost);
-  Cell best = choose(diagonal.cost == cost, diagonal, choose(up.cost == cost, up, left));
-  best.cost = cost;
-#if TRACE
-  compute_together(best.cost, best.origin);
-#endif
-  return best;
-}
+
+  INLINE float get(int column, u32 channel) const { return CHANNELS > 0 ? at[channel][column] : in_memory[channel * stride + column]; }
+};
 
 // What a lane holds of the matrix.
 struct Strip {
-  float query[ROWS];
+  float query[ROWS][HELD_CHANNELS];
+  const float* query_in_memory[ROWS];
   Cell column[ROWS];  // the latest column
   Cell corner;        // the cell above it
   bool skips_first_row;
 
   // Moves on by one tile. `edge` comes in as the row above and leaves as the last row.
-  INLINE void advance(const Samples& reference, Edge& edge, float penalty) {
+  INLINE void advance(const Samples& reference, Edge& edge, float penalty, Planes planes) {
     Cell tile[ROWS + 1][COLUMNS + 1];
     tile[0][0] = corner;
 #pragma unroll
@@ -157,15 +137,15 @@ struct Strip {
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++) tile[0][j + 1] = edge.at[j];
 
-    auto way_in = [&](int i, int j) { return best_step(tile[i][j], tile[i][j + 1], tile[i + 1][j], penalty, i % 2 == 0); };
+    auto way_in = [&](int i, int j) { return enter(tile[i][j], tile[i][j + 1], tile[i + 1][j], penalty, i % 2 == 0); };
     auto keep = [&](int i, int j, Cell cell) { tile[i + 1][j + 1] = choose(i == 0 && skips_first_row, tile[0][j + 1], cell); };
     auto compute = [&](int i, int j) {
       if (i < 0 || i >= ROWS) return;
-      Cell cell = way_in(i, j);
-      cell.cost = with_cell(query[i], reference.at[j], cell.cost);
-      keep(i, j, cell);
+      auto q = [&](u32 k) { return CHANNELS > 0 ? query[i][k] : query_in_memory[i][(u64)k * planes.query_stride]; };
+      auto r = [&](u32 k) { return reference.get(j, k); };
+      keep(i, j, add_cost<CHANNELS>(way_in(i, j), q, r, planes.channels));
     };
-#if HAS_PACKED_FLOAT && !ABSOLUTE
+#if HAS_PACKED_FLOAT && COST == SQUARED && CHANNELS == 1 && WAYS == 1
     // Two cells an instruction: one walks along the even rows, one along the odd rows just behind.
     compute(0, 0);
 #pragma unroll
@@ -176,9 +156,9 @@ struct Strip {
         continue;
       }
       Cell a = way_in(i0, j0), b = way_in(i1, j1);
-      const Pair d = Pair{query[i0], query[i1]} - Pair{reference.at[j0], reference.at[j1]};
-      const Pair sum = fused(d, d, Pair{float_of(a.cost), float_of(b.cost)});
-      a.cost = bits_of(sum.x), b.cost = bits_of(sum.y);
+      const Pair d = Pair{query[i0][0], query[i1][0]} - Pair{reference.at[0][j0], reference.at[0][j1]};
+      const Pair sum = fused(d, d, Pair{float_of(a.ways[0].cost), float_of(b.ways[0].cost)});
+      a.ways[0].cost = bits_of(sum.x), b.ways[0].cost = bits_of(sum.y);
       keep(i0, j0, a), keep(i1, j1, b);
     }
 #else
@@ -197,28 +177,38 @@ struct Strip {
   }
 };
 
-// Turns a job's last row into its results.
+// Turns a job's last row into the best end of each block.
 struct Reporter {
   Report* out;
+  u32 first_column;
 #if TRACE
-  u32 from, count;
+  Way best;
+  u32 best_column, first_end, past_ends, block_end;
 
   INLINE void begin(const Job& job, bool has_last_row, u32) {
-    from = has_last_row ? job.from : NONE;
-    count = job.to - job.from;
+    best = Way{INFINITE, 0}, best_column = 0;
+    first_column = job.first_column;
+    first_end = has_last_row ? job.first_end : NONE;
+    past_ends = job.past_ends;
+    block_end = smaller(job.first_end + GRAIN - (first_column + job.first_end) % GRAIN, past_ends);
   }
 
   INLINE void take(const Edge& row, u32 step) {
-    if ((step + 1) * COLUMNS <= from) return;
+    if ((step + 1) * COLUMNS <= first_end) return;
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++) {
-      const u32 index = step * COLUMNS + j - from;
-      if (index < count) out[index] = Report{row.at[j].origin, row.at[j].cost};
+      const u32 column = step * COLUMNS + j;
+      if (column >= first_end && row.at[j].ways[0].cost < best.cost) best = row.at[j].ways[0], best_column = column;
+      if (column + 1 == block_end) {
+        *out++ = Report{first_column + best_column, best.cost, best.origin};
+        best.cost = INFINITE;
+        block_end = smaller(block_end + GRAIN, past_ends);
+      }
     }
   }
 #else
   Report best;  // of the current block; at cost 0 in the other lanes, so that they never branch
-  u32 block_steps, block_end, steps, first_column;
+  u32 block_steps, block_end, steps;
 
   INLINE void begin(const Job& job, bool has_last_row, u32 steps_per_block) {
     best = Report{0, has_last_row ? HIGHEST : 0};
@@ -231,13 +221,13 @@ struct Reporter {
   INLINE void take(const Edge& row, u32 step) {
     u32 lowest = best.cost;
 #pragma unroll
-    for (int j = 0; j < COLUMNS; j += 2) lowest = cheapest(row.at[j].cost, row.at[j + 1].cost, lowest);
+    for (int j = 0; j < COLUMNS; j += 2) lowest = cheapest(row.at[j].ways[0].cost, row.at[(j + 1) % COLUMNS].ways[0].cost, lowest);
     if (lowest == best.cost && step + 1 != block_end) return;
     if (lowest != best.cost) {
       best.cost = lowest;
 #pragma unroll
       for (int j = COLUMNS - 1; j >= 0; j--)
-        if (row.at[j].cost == lowest) best.column = step * COLUMNS + j;
+        if (row.at[j].ways[0].cost == lowest) best.column = step * COLUMNS + j;
     }
     if (step + 1 == block_end) {
       *out++ = Report{first_column + best.column, best.cost};
@@ -248,19 +238,27 @@ struct Reporter {
 #endif
 };
 
-// `signals[0]` hands out wave numbers, `signals[1 + w]` counts the steps whose edge wave w has
-// written, and `changed[job]` is set when a job's last column differs from what was there.
-// All start at 0. `reference` has one step of slack for the look-ahead.
 KERNEL(4 * WAVE)
-sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 waves,
-     const float* __restrict__ queries, const float* __restrict__ reference, float penalty,
-     u32 steps_per_block, u32* columns, Edge* edges, u32* signals, u32* changed, Report* reports) {
+sdtw(const Job* __restrict__ jobs,
+     const u32* __restrict__ job_of_lane,  // NONE for an idle lane
+     u32 waves,
+     const float* __restrict__ queries,
+     const float* __restrict__ reference,  // with a tile of slack after each job, for the look-ahead
+     Planes planes,
+     float penalty,
+     u32 steps_per_block,  // of a sweep
+     u32* columns,         // that sweeps store, with the ways of each cell side by side
+     Edge* edges,          // between waves
+     u32* signals,         // from 0: [0] hands out wave numbers, [1 + w] counts the edges that wave w has written
+     u32* changed,         // from 0: set for each job whose last column differs from what was stored
+     Report* reports) {
   const u32 lane = lane_index();
   // Numbered in the order in which they start, waves only ever wait for one that is running.
   const u32 wave = from_lane(lane == 0 ? atomicAdd(signals, 1u) : 0u, 0);
   if (wave >= waves) return;
   volatile u32* const written = signals + 1 + wave;
 
+  // An idle lane goes through the motions with the first job, and touches none of its rows.
   const u32 job_index = job_of_lane[wave * WAVE + lane];
   const bool idle = job_index == NONE;
   const Job job = jobs[idle ? 0 : job_index];
@@ -271,25 +269,34 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
   const bool reads_edge = lane == 0 && rank > 0;
   const bool writes_edge = !idle && lane == WAVE - 1 && rank + 1 < lanes;
 
-  // A skipped row mirrors the row above it, and row -1 is the zeros above the matrix.
+  // A skipped row mirrors the row above it. Rows below 0 are the zeros above the matrix.
   Strip strip;
   strip.skips_first_row = rank < short_lanes;
-  const int first_row = (int)(rank * ROWS) - (int)smaller(rank + 1, short_lanes);
+  const int first_row = idle ? -ROWS : (int)(rank * ROWS) - (int)smaller(rank + 1, short_lanes);
   auto cell_before = [&](int row) {
-    if (row < 0) return make_cell(0, 1);
-    return make_cell(TRACE || job.from == NONE ? job.outside : columns[job.from + row], 0);
+    Cell cell = row < 0 ? make_cell(0, 1) : make_cell(job.outside, 0);
+#if !TRACE
+#pragma unroll
+    for (int w = 0; w < WAYS; w++)
+      if (row >= 0 && job.column_in != NONE) cell.ways[w].cost = columns[job.column_in + row * WAYS + w];
+#endif
+    return cell;
   };
   strip.corner = cell_before(first_row - !strip.skips_first_row);
 #pragma unroll
   for (int i = 0; i < ROWS; i++) {
-    strip.query[i] = first_row + i < 0 ? 0.0f : queries[job.query + first_row + i];
-    strip.column[i] = cell_before(first_row + i);
+    const int row = first_row + i;
+    strip.query_in_memory[i] = queries + job.query + (row < 0 ? 0 : row);
+#pragma unroll
+    for (int k = 0; k < CHANNELS; k++) strip.query[i][k] = strip.query_in_memory[i][(u64)k * planes.query_stride];
+    strip.column[i] = cell_before(row);
   }
 
   Reporter reporter;
-  reporter.out = reports + job.out;
+  reporter.out = reports + job.first_report;
   reporter.begin(job, rank + 1 == lanes, steps_per_block);
 
+  // The most steps of any lane: a maximum is the complement of the minimum of complements.
   u32 wave_steps = steps + delay;
   for (int mask = 1; mask < WAVE; mask *= 2) wave_steps = ~smaller(~wave_steps, ~from_lane_xor(wave_steps, mask));
 
@@ -298,8 +305,9 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
   if (lane == 0) exchange.put(Exchange::ZEROS, Edge{});
   const u32 steps_in = from_lane(reads_edge ? steps : 0, 0);
   const u32 steps_out = from_lane(writes_edge ? steps : 0, WAVE - 1);
-  const Samples* const samples = (const Samples*)(reference + job.reference);
-  Samples next = samples[0];
+  const float* const samples = reference + job.reference;
+  Samples next;
+  if (LOADS_AHEAD) next.load(samples, 0, planes.reference_stride);
   u32 touched = 0, touching = 0;
 
   for (u32 tick = 0; tick < wave_steps; tick += STEPS_PER_SIGNAL) {
@@ -311,8 +319,11 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
       if (tick + lane < needed) exchange.put(Exchange::IN + lane, edges[link + tick + lane]);
     }
     if (!LOADS_AHEAD) {
+      const float* const ahead = samples + (u64)smaller(tick + STEPS_PER_SIGNAL + delay, steps) * COLUMNS;
       touched |= touching;
-      touching = bits_of(samples[smaller(tick + STEPS_PER_SIGNAL + delay, steps)].at[0]);
+      touching = 0;
+#pragma unroll
+      for (int k = 0; k < CHANNELS; k++) touching |= bits_of(ahead[(u64)k * planes.reference_stride]);
     }
     wave_barrier();
 
@@ -325,12 +336,14 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
       Edge edge = exchange.get(source);
       wave_barrier();
       if (step < steps) {
+        // A path leaves the zeros diagonally, so it begins in the next column; origins count from 1.
 #pragma unroll
-        for (int j = 0; j < COLUMNS; j++)  // Off the zeros, a path begins one column further on.
+        for (int j = 0; j < COLUMNS; j++)
           if (TRACE && rank == 0) edge.at[j] = make_cell(0, step * COLUMNS + j + 2);
-        const Samples here = LOADS_AHEAD ? next : samples[step];
-        if (LOADS_AHEAD) next = samples[step + 1];
-        strip.advance(here, edge, penalty);
+        Samples here;
+        if (LOADS_AHEAD) here = next, next.load(samples, step + 1, planes.reference_stride);
+        else here.load(samples, step, planes.reference_stride);
+        strip.advance(here, edge, penalty, planes);
         exchange.put(sink, edge);
         reporter.take(edge, step);
       }
@@ -346,15 +359,20 @@ sdtw(const Job* __restrict__ jobs, const u32* __restrict__ job_of_lane, u32 wave
     }
   }
 
-  if (TRACE || idle || job.to == NONE) return;
+#if !TRACE
+  if (idle || job.column_out == NONE) return;
   // Never true, as there are fewer waves; it keeps the loads that only warm the cache.
   bool differs = waves == NONE && touched == 0;
 #pragma unroll
   for (int i = 0; i < ROWS; i++) {
     if (i == 0 && strip.skips_first_row) continue;
-    u32& stored = columns[job.to + first_row + i];
-    differs |= stored != strip.column[i].cost;
-    stored = strip.column[i].cost;
+#pragma unroll
+    for (int w = 0; w < WAYS; w++) {
+      u32& stored = columns[job.column_out + (first_row + i) * WAYS + w];
+      differs |= stored != strip.column[i].ways[w].cost;
+      stored = strip.column[i].ways[w].cost;
+    }
   }
   if (differs) changed[job_index] = 1;
+#endif
 }

@@ -67,8 +67,8 @@ class Kernel:
 
     @property
     def is_default_sweep(self) -> bool:
-        in_use = {name for name, value in self.defines.items() if value}
-        return self.name == "sdtw" and in_use <= {"ROWS", "COLUMNS", "STEPS_PER_SIGNAL"}
+        plain = {"CHANNELS": 1, "COST": 0, "WAYS": 1, "PENALIZED": 0, "TRACE": 0}
+        return self.name == "sdtw" and plain.items() <= self.defines.items()
 
     def waves_per_simd(self, gpu: Gpu) -> int:
         granules = -(-self.numbers["vgpr_count"] // gpu.register_granule)

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
+use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::gpu::{Gpu, Vendor};
@@ -9,6 +10,11 @@ use crate::{Error, Result};
 
 /// Roughly what a GPU's driver takes to start.
 const GPU_START_SECONDS: f64 = 0.4;
+
+/// Less work than sweeping this many cells is done before another thread could wake.
+pub(crate) const CELLS_PER_THREAD: usize = 1 << 21;
+/// Each thread takes about this many runs of items, so that none is left alone with a long one.
+const RUNS_PER_THREAD: usize = 64;
 
 /// A back end, or the wish to have one chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -140,6 +146,26 @@ impl Engine {
             Some(pool) => pool.install(work),
             None => work(),
         }
+    }
+
+    /// Maps `work` over `items`, on all threads if that takes as long as sweeping enough `cells`.
+    pub(crate) fn share<I: Send, T: Send>(
+        &self,
+        items: Vec<I>,
+        cells: usize,
+        work: impl Fn(I) -> Result<T> + Send + Sync,
+    ) -> Result<Vec<T>> {
+        if items.len() <= 1 || cells < CELLS_PER_THREAD {
+            return items.into_iter().map(work).collect();
+        }
+        let run = items.len().div_ceil(RUNS_PER_THREAD * self.threads());
+        self.install(|| items.into_par_iter().with_max_len(run).map(work).collect())
+    }
+
+    /// For tests that need a GPU.
+    #[cfg(test)]
+    pub(crate) fn first_gpu() -> Self {
+        Self::open(&EngineOptions { device: Some(0), ..EngineOptions::default() }).expect("a GPU")
     }
 }
 

@@ -27,6 +27,8 @@
 // Without the command, what only it calls is unused.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[doc(hidden)]
+pub mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -51,6 +53,6 @@ pub mod timing;
 pub use engine::{Backend, Engine, EngineOptions};
 pub use error::{Error, Result};
 pub use progress::Progress;
-pub use search::{Cost, Match, SearchOptions, Searcher};
+pub use search::{Cost, Match, Normalization, SearchOptions, Searcher};
 pub use shard::Shard;
 pub use signals::{MAX_CHANNELS, Signals};

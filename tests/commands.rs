@@ -214,6 +214,6 @@ fn check_names_every_kernel_and_counts_no_skipped_one() {
     assert!(report.starts_with("Passed normalize!\n"), "{report}");
     assert!(report.contains("\nSkipped l2-cache: "), "{report}");
     let passed = report.matches("Passed ").count();
-    let skipped = sdtw::kernels::ALL.len() - passed;
+    let skipped = sdtw::catalog::entries().count() - passed;
     assert!(report.ends_with(&format!("\n{passed}/{passed} tests passed, {skipped} skipped\n")));
 }

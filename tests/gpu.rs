@@ -40,7 +40,8 @@ mod any_gpu {
     #[ignore = "needs a GPU"]
     fn too_large_a_block_or_grid_is_refused() {
         let gpu = GPU.gpu().unwrap();
-        let kernel = &(sdtw::kernels::ALL[0].specialisations)(&gpu.info().target)[0];
+        let kernel =
+            &(sdtw::catalog::entries().next().unwrap().specialisations)(&gpu.info().target)[0];
         let function = gpu.function(kernel).unwrap();
         for (blocks, threads) in [([1, 1, 1], 1025), ([1 << 31, 1, 1], 64)] {
             // SAFETY: the kernel never starts, and the driver has more arguments than it can read.

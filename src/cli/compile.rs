@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::gpu::{Cache, Compiler, Kernel, Target, Vendor};
 use crate::io::Output;
-use crate::{Error, kernels};
+use crate::{Error, catalog};
 use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use rayon::prelude::*;
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 fn kernel_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(kernels::ALL.iter().map(|entry| entry.name))
+    PossibleValuesParser::new(catalog::entries().map(|entry| entry.name))
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 /// One kernel for each distinct source: those of one file and one set of defines share their code.
 fn translation_units(names: &[String], target: &Target) -> Vec<Kernel> {
     let is_wanted = |name| names.is_empty() || names.iter().any(|wanted| wanted == name);
-    let entries = kernels::ALL.iter().filter(|entry| is_wanted(entry.name));
+    let entries = catalog::entries().filter(|entry| is_wanted(entry.name));
     let mut units: Vec<_> = entries.flat_map(|entry| (entry.specialisations)(target)).collect();
     units.sort_by_cached_key(file_stem);
     units.dedup_by_key(|kernel| file_stem(kernel));

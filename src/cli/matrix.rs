@@ -40,7 +40,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let Args { mode, cost, penalty, normalize, .. } = args;
-    let options = MatrixOptions { mode, cost, penalty, normalize };
+    let options = MatrixOptions { mode, cost, penalty, normalize, ..Default::default() };
     options.validate().map_err(usage_error)?;
     protect_inputs(Some(&args.output), [&args.query, &args.reference])?;
     args.engine.limit_threads();

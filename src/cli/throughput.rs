@@ -52,9 +52,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let (samples, reference_length) = (queries.samples().len(), reference.samples().len());
     // A benchmark of a small batch is still meant for the GPU.
     let engine = args.engine.open(None)?;
-    let mut searcher = Searcher::new(&engine, reference)
-        .with_context(|| args.dir.join(NORMALIZED_REFERENCE_FILE).display().to_string())?
-        .normalizing_queries();
+    let reference_file = || args.dir.join(NORMALIZED_REFERENCE_FILE).display().to_string();
+    if reference.count() > 1 {
+        bail!("{}: the reference must be one signal, not {}", reference_file(), reference.count());
+    }
+    let mut searcher = Searcher::normalizing(&engine, reference).with_context(reference_file)?;
 
     let (count, query_length) = (queries.count(), samples / queries.count());
     let mut live: Box<dyn Write> =

@@ -10,8 +10,8 @@ use std::{
 
 use bytemuck::Pod;
 
-use super::Arg;
 use super::driver::{DevicePtr, Driver};
+use super::{Arg, Gpu};
 use crate::{Error, Result};
 
 /// An array in device memory, freed on drop. A range outside it is a bug, and panics.
@@ -37,6 +37,18 @@ impl<T: Pod> Buffer<T> {
     /// How many elements it holds.
     pub fn capacity(&self) -> usize {
         self.len
+    }
+
+    /// Refuses a buffer of another device than `gpu`'s, whose address would mean something else.
+    pub fn require_on(&self, gpu: &Gpu) -> Result<()> {
+        self.require_device_of(&gpu.driver)
+    }
+
+    fn require_device_of(&self, driver: &Driver) -> Result<()> {
+        match self.driver.shares_device_with(driver) {
+            true => Ok(()),
+            false => Err(Error::Backend("a buffer of one GPU was given to another".into())),
+        }
     }
 
     /// Grows to at least `len` elements. Growing loses the content.
@@ -93,6 +105,7 @@ impl<T: Pod> Buffer<T> {
 
     /// Copies the first `len` elements of `other` over this buffer's, on the device.
     pub fn copy_from(&mut self, other: &Self, len: usize) -> Result<()> {
+        other.require_device_of(&self.driver)?;
         if len == 0 {
             return Ok(());
         }

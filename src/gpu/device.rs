@@ -58,7 +58,7 @@ impl Runtime {
 /// An open GPU with the kernels loaded so far. Clones share it, from any thread.
 #[derive(Clone)]
 pub struct Gpu {
-    driver: Arc<Driver>,
+    pub(super) driver: Arc<Driver>,
     compiler: Arc<Compiler>,
     loaded: Arc<Mutex<HashMap<Kernel, RawFunction>>>,
 }
@@ -151,6 +151,7 @@ impl Gpu {
 
     /// Makes later launches keep the first `len` elements of `buffer` in L2; 0 ends that.
     pub fn set_persisting_window<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<()> {
+        buffer.require_on(self)?;
         self.driver
             .set_persisting_window(buffer.address(0), len.min(buffer.capacity()) * size_of::<T>())
     }

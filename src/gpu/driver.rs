@@ -113,6 +113,11 @@ impl Driver {
         Self::open(self.platform.clone(), self.device, self.info.clone())
     }
 
+    /// Whether `other` is a queue of the same device, and so may use the same memory.
+    pub fn shares_device_with(&self, other: &Self) -> bool {
+        (self.info.target.vendor, self.device) == (other.info.target.vendor, other.device)
+    }
+
     pub fn info(&self) -> &DeviceInfo {
         &self.info
     }

@@ -14,6 +14,7 @@ mod hiprtc;
 mod kernel;
 mod library;
 mod nvrtc;
+mod pool;
 mod rtc;
 mod target;
 
@@ -23,4 +24,5 @@ pub use compiler::Compiler;
 pub use device::{Function, Gpu, Launch, Runtime};
 pub use hip::reconcile_visible_devices;
 pub use kernel::{Arg, Kernel};
+pub(crate) use pool::{Pool, Pooled};
 pub use target::{DeviceInfo, Target, Vendor};

@@ -38,6 +38,13 @@ pub struct Target {
     pub wave: usize,
 }
 
+impl Target {
+    /// The registers that a lane may use with a second wave on its SIMD unit, as in `platform.h`.
+    pub fn registers_for_two_waves(&self) -> usize {
+        if self.arch.starts_with("gfx906") || self.arch.starts_with("gfx908") { 128 } else { 256 }
+    }
+}
+
 impl FromStr for Target {
     type Err = Error;
 

@@ -6,7 +6,7 @@ pub mod matmul;
 pub mod matrix;
 pub mod normalize;
 pub mod pid_rollout;
-pub mod sdtw;
+pub(crate) mod sdtw;
 
 use crate::gpu::{Kernel, Target};
 use crate::{Engine, Result};
@@ -32,10 +32,9 @@ pub enum Verdict {
     Skipped(String),
 }
 
-/// Every kernel.
-pub const ALL: &[Entry] = &[
+/// Every kernel that can be checked by itself. `crate::catalog` adds those that take a search.
+pub(crate) const ALL: &[Entry] = &[
     normalize::ENTRY,
-    sdtw::ENTRY,
     matrix::ENTRY,
     pid_rollout::ENTRY,
     dice::ENTRY,

@@ -51,6 +51,7 @@ pub fn cost_matrix<'py>(
         cost: keywords.parse("cost")?.unwrap_or_default(),
         penalty: keywords.get("penalty")?,
         normalize: keywords.switch("normalize")?,
+        ..MatrixOptions::default()
     };
     let engine = Placement::new(&keywords)?.open(py, Some(matrix::CORE_SECONDS))?;
     let cells = query.len() as f64 * (reference.len() / reference.channels()) as f64;

@@ -1,4 +1,4 @@
-//! The fast pass: the minima of the last row, exact however the reference is cut.
+//! The sweep: the minima of the last row, exact however the reference is cut.
 //!
 //! Pieces of the reference run side by side, each from an infinite column, which is wrong for all
 //! but the first. So each piece is cut into segments, with the column after each one stored:
@@ -16,20 +16,45 @@ use std::ops::Range;
 
 use super::Tuning;
 use crate::Result;
-use crate::kernels::sdtw::{Aligner, End, GRAIN, Plan, Sweep, Task, settling_columns};
+use crate::kernels::sdtw::{
+    Aligner, Carried, End, GRAIN, Plan, Sweep, Task, scratch, settling_columns,
+};
 
-/// Sweeps `queries` over the whole reference, for the best end in every `block` columns,
-/// a multiple of `GRAIN`. Each query of the task has an equal share of `minima` for them.
+/// The segments at the head of a piece, in settling lengths. Each takes a launch, so it is made
+/// only in a piece that is longer than `in_pieces_over` of them.
+const HEADS: [Head; 3] = [
+    Head { length: 1, in_pieces_over: 1 },
+    Head { length: 3, in_pieces_over: 32 },
+    Head { length: 16, in_pieces_over: 256 },
+];
+/// The most segments in a piece.
+const MAX_SEGMENTS: usize = HEADS.len() + 1;
+
+struct Head {
+    length: usize,
+    in_pieces_over: usize,
+}
+
+/// Where the results of [`find`] go.
+pub struct Minima<'a> {
+    /// The columns of each minimum, a multiple of `GRAIN`.
+    pub block: usize,
+    /// Each query of the task has an equal share.
+    pub ends: &'a mut [End],
+    /// Memory to reuse.
+    pub scratch: &'a mut Vec<End>,
+}
+
+/// Sweeps `queries` over all their columns, for the best end in every block.
 pub fn find(
-    aligner: &mut dyn Aligner,
+    aligner: &mut Aligner,
     task: Task,
     queries: &[u32],
     tuning: Tuning,
-    block: usize,
-    minima: &mut [End],
+    Minima { block, ends, scratch: buffer }: Minima,
 ) -> Result<()> {
-    let per_query = task.reference.len().div_ceil(block);
-    let share = minima.len() / task.queries.count();
+    let per_query = task.columns.div_ceil(block);
+    let share = ends.len() / task.queries.count();
     // With one block there is nothing to line the cuts up with.
     let grain = if per_query == 1 { GRAIN } else { block };
     for mut plan in aligner.plan(task, queries) {
@@ -37,25 +62,30 @@ pub fn find(
         let plan = &plan;
         let longest = plan.queries.iter().map(|&query| task.rows(query)).max().unwrap_or(1);
         let slab_length = plan.slab.next_multiple_of(grain);
+        let slabs = (0..task.columns).step_by(slab_length).map(|begin| {
+            let columns = begin..task.columns.min(begin + slab_length);
+            cut(columns, plan.pieces, settling_columns(longest), grain, block)
+        });
+        let blocks_of = |segments: &[Segment]| segments[segments.len() - 1].blocks.end;
+        let most_blocks = slabs.clone().map(|segments| blocks_of(&segments)).max().unwrap_or(0);
         let slots = match plan.pieces {
-            1 if slab_length >= task.reference.len() => 0,
+            1 if slab_length >= task.columns => 0,
             1 => 2,
-            pieces => pieces * STAGES + 1,
+            pieces => pieces * MAX_SEGMENTS + 1,
         };
         let mut stored = Stored::new(task, plan, slots);
-        aligner.reserve_columns(stored.cells())?;
-        for begin in (0..task.reference.len()).step_by(slab_length) {
-            let columns = begin..task.reference.len().min(begin + slab_length);
-            let segments = cut(columns, plan.pieces, settling_columns(longest), grain, block);
-            let blocks = segments[segments.len() - 1].blocks.end;
+        let mut carried = aligner.carry(stored.words(), plan.queries.len() * most_blocks)?;
+        for segments in slabs {
+            let (begin, blocks) = (segments[0].columns.start, blocks_of(&segments));
             let slab = Slab { task, plan, segments: &segments, stored: &stored, block, blocks };
-            for (&query, found) in plan.queries.iter().zip(slab.run(aligner)?.chunks(blocks)) {
-                match &mut minima[query as usize * share..][..per_query] {
+            slab.run(aligner, &mut carried)?;
+            let found = scratch(buffer, plan.queries.len() * blocks);
+            carried.read_minima(found)?;
+            for (&query, found) in plan.queries.iter().zip(found.chunks(blocks)) {
+                match &mut ends[query as usize * share..][..per_query] {
                     [best] => {
-                        *best = found
-                            .iter()
-                            .copied()
-                            .fold(if begin == 0 { End::NONE } else { *best }, End::min)
+                        let so_far = if begin == 0 { End::NONE } else { *best };
+                        *best = found.iter().copied().fold(so_far, End::min);
                     }
                     all => all[begin / block..][..blocks].copy_from_slice(found),
                 }
@@ -66,13 +96,11 @@ pub fn find(
     Ok(())
 }
 
-/// The most segments in a piece.
-const STAGES: usize = 4;
-
 struct Segment {
+    /// Counted from the first that a query is searched in.
     columns: Range<usize>,
-    /// Its place in its piece.
-    stage: usize,
+    /// Its place in its piece, from 0.
+    place: usize,
     /// Which of the slab's minima are its own.
     blocks: Range<usize>,
 }
@@ -91,19 +119,17 @@ fn cut(
     let piece_length = slab.len().div_ceil(pieces).max(shortest).next_multiple_of(grain);
     for mut begin in slab.clone().step_by(piece_length) {
         let piece_end = slab.end.min(begin + piece_length);
-        // Every stage is a launch, so the later ones are made only where they may save much.
-        let heads = [(1, 1), (3, 32), (16, 256)].into_iter().filter(|_| pieces > 1);
-        let heads = heads
-            .filter(|(_, worth)| worth * settling < piece_length)
-            .map(|(length, _)| length * settling);
-        for (stage, length) in heads.chain([piece_length]).enumerate() {
+        let is_worth_it =
+            |head: &&Head| pieces > 1 && head.in_pieces_over * settling < piece_length;
+        let heads = HEADS.iter().filter(is_worth_it).map(|head| head.length * settling);
+        for (place, length) in heads.chain([piece_length]).enumerate() {
             let columns = begin..piece_end.min(begin + length.next_multiple_of(grain));
             if columns.is_empty() {
                 break;
             }
             let count = columns.len().div_ceil(block);
             begin = columns.end;
-            segments.push(Segment { columns, stage, blocks: blocks..blocks + count });
+            segments.push(Segment { columns, place, blocks: blocks..blocks + count });
             blocks += count;
         }
     }
@@ -124,7 +150,7 @@ impl Stored {
         let mut offsets = vec![0];
         if slots > 0 {
             for &query in &plan.queries {
-                offsets.push(offsets[offsets.len() - 1] + task.rows(query));
+                offsets.push(offsets[offsets.len() - 1] + task.rows(query) * task.rule.ways);
             }
         }
         Self { slots, first_slot: 0, offsets }
@@ -134,7 +160,7 @@ impl Stored {
         self.offsets[self.offsets.len() - 1]
     }
 
-    fn cells(&self) -> usize {
+    fn words(&self) -> usize {
         self.slots * self.slot_size()
     }
 
@@ -145,7 +171,7 @@ impl Stored {
     }
 }
 
-/// A plan's queries over one slab. A run is named by the query's place in the plan and a segment.
+/// A plan's queries over one slab. A sweep is named by the query's place in the plan and a segment.
 struct Slab<'a> {
     task: Task<'a>,
     plan: &'a Plan,
@@ -157,67 +183,65 @@ struct Slab<'a> {
 }
 
 impl Slab<'_> {
-    /// Gives the minima of each query's segments.
-    fn run<'b>(&self, aligner: &'b mut dyn Aligner) -> Result<&'b [End]> {
-        let count = self.plan.queries.len() * self.blocks;
-        aligner.reserve_minima(count)?;
-        for stage in 0..STAGES {
-            self.sweep(
-                aligner,
-                self.runs(|index| self.segments[index].stage == stage),
-                stage == 0,
-            )?;
+    /// Leaves the minima of each query's segments in `carried`.
+    fn run(&self, aligner: &mut Aligner, carried: &mut Carried) -> Result<()> {
+        for place in 0..MAX_SEGMENTS {
+            let chosen = self.sweeps_of(|index| self.segments[index].place == place);
+            self.sweep(aligner, carried, chosen, place == 0)?;
         }
         let mut stale: Vec<_> =
-            self.runs(|index| index > 0 && self.segments[index].stage == 0).collect();
+            self.sweeps_of(|index| index > 0 && self.segments[index].place == 0).collect();
         while !stale.is_empty() {
             // A segment waits while the one before it is stale too: that one writes its input.
             let is_ready =
                 |&&(member, index): &&_| stale.binary_search(&(member, index - 1)).is_err();
             let (ready, mut next): (Vec<(usize, usize)>, Vec<_>) = stale.iter().partition(is_ready);
-            self.sweep(aligner, ready.iter().copied(), false)?;
-            let changed = ready.iter().zip(aligner.changed()?).filter(|(_, changed)| *changed);
+            self.sweep(aligner, carried, ready.iter().copied(), false)?;
+            let changed = ready.iter().zip(carried.changed()?).filter(|(_, changed)| *changed);
             let following = changed.map(|(&(member, index), _)| (member, index + 1));
             next.extend(following.filter(|&(_, index)| index < self.segments.len()));
             next.sort_unstable();
             next.dedup();
             stale = next;
         }
-        aligner.minima(count)
+        Ok(())
     }
 
     /// Every query with every chosen segment, in ascending order.
-    fn runs(&self, chosen: impl Fn(usize) -> bool) -> impl Iterator<Item = (usize, usize)> {
+    fn sweeps_of(&self, chosen: impl Fn(usize) -> bool) -> impl Iterator<Item = (usize, usize)> {
         let segments: Vec<usize> =
             (0..self.segments.len()).filter(|&index| chosen(index)).collect();
         (0..self.plan.queries.len() * segments.len())
-            .map(move |run| (run / segments.len(), segments[run % segments.len()]))
+            .map(move |at| (at / segments.len(), segments[at % segments.len()]))
     }
 
     /// With `afresh`, only the slab's first segment has a column before it yet.
     fn sweep(
         &self,
-        aligner: &mut dyn Aligner,
-        runs: impl Iterator<Item = (usize, usize)>,
+        aligner: &mut Aligner,
+        carried: &mut Carried,
+        chosen: impl Iterator<Item = (usize, usize)>,
         afresh: bool,
     ) -> Result<()> {
         let sweep = |(member, index): (usize, usize)| {
             let Segment { columns, blocks, .. } = &self.segments[index];
             let has_before = columns.start > 0 && (index == 0 || !afresh);
+            let query = self.plan.queries[member];
+            let first = self.task.range(query).start;
             Sweep {
-                query: self.plan.queries[member],
-                columns: columns.clone(),
-                from: has_before.then(|| self.stored.before(member, index)),
-                to: (columns.end < self.task.reference.len())
+                query,
+                columns: first + columns.start..first + columns.end,
+                column_in: has_before.then(|| self.stored.before(member, index)),
+                column_out: (columns.end < self.task.columns)
                     .then(|| self.stored.before(member, index + 1)),
-                out: (member * self.blocks + blocks.start) as u32,
+                first_minimum: (member * self.blocks + blocks.start) as u32,
             }
         };
-        let sweeps: Vec<Sweep> = runs.map(sweep).collect();
+        let sweeps: Vec<Sweep> = chosen.map(sweep).collect();
         if sweeps.is_empty() {
             Ok(())
         } else {
-            aligner.sweep(self.task, self.plan, &sweeps, self.block)
+            aligner.sweep(self.task, self.plan, &sweeps, self.block, carried)
         }
     }
 }
@@ -231,7 +255,7 @@ mod tests {
         for (pieces, grain) in [(7, GRAIN), (10_000, GRAIN), (10_000, 1584)] {
             let segments = cut(0..100_000, pieces, 192, grain, 1584);
             assert!(segments.windows(2).all(|pair| pair[0].columns.end == pair[1].columns.start));
-            assert!(segments.windows(2).all(|pair| pair[0].stage + pair[1].stage > 0));
+            assert!(segments.windows(2).all(|pair| pair[0].place + pair[1].place > 0));
             assert_eq!(segments[segments.len() - 1].columns.end, 100_000);
         }
     }

@@ -6,17 +6,18 @@
 use rayon::prelude::*;
 
 use crate::kernels::sdtw::coarse::{Scale, pack, unpack};
-use crate::kernels::sdtw::{End, Rule, gpu::GpuAligner};
-use crate::{Engine, Result, Signals};
+use crate::kernels::sdtw::{Aligner, End, Queries, Reference, Rule};
+use crate::{Engine, Result};
 
 /// The sums of longer queries reach the cap.
 pub const MAX_ROWS: usize = 512;
+/// Words that one thread makes at a time, at least.
+const TASK: usize = 1 << 15;
 
 /// A reference in codes, folded so that each word holds a column of its first and second part.
 pub struct Filter {
     pub folding: Folding,
-    pub words: Vec<f32>,
-    pub gpu: Option<GpuAligner>,
+    pub codes: Reference<'static>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,26 +31,27 @@ pub struct Folding {
 
 impl Filter {
     /// `None` if the reference has no spread to scale by.
-    pub fn new(engine: &Engine, reference: &[f32], block: usize) -> Result<Option<Self>> {
+    pub fn new(aligner: &Aligner, reference: &[f32], block: usize) -> Result<Option<Self>> {
         let Some(scale) = Scale::fitting(reference) else { return Ok(None) };
         // The parts overlap, because the bounds just after a column of zeros are useless.
         let blocks = reference.len().div_ceil(block);
         let shift = blocks.saturating_sub((2 * MAX_ROWS).div_ceil(block)) / 2;
         let code = |column: usize| reference.get(column).map_or(0, |&sample| scale.code(sample));
         let word = |column| pack(code(column), code(column + shift * block));
-        let words = words(engine, (blocks - shift) * block, word);
-        let gpu = engine.gpu().map(|gpu| GpuAligner::new(gpu, &words, None)).transpose()?;
-        Ok(Some(Self { folding: Folding { scale, block, shift }, words, gpu }))
+        let words = words(aligner.cpu.engine(), (blocks - shift) * block, word);
+        let codes = aligner.load_reference_codes(words)?;
+        Ok(Some(Self { folding: Folding { scale, block, shift }, codes }))
     }
 
     /// The queries with each sample's code in both halves of a word.
-    pub fn encode(&self, engine: &Engine, queries: &Signals) -> Signals<'static> {
-        let (samples, scale) = (queries.samples(), self.folding.scale);
+    pub fn encode<'a>(&self, aligner: &Aligner, queries: &Queries<'a>) -> Result<Queries<'a>> {
+        let (engine, scale) = (aligner.cpu.engine(), self.folding.scale);
+        let samples = queries.on_host(engine)?.values;
         let word = |index: usize| {
             let code = scale.code(samples[index]);
             pack(code, code)
         };
-        queries.with_samples(words(engine, samples.len(), word))
+        aligner.load_query_codes(queries, words(engine, samples.len(), word))
     }
 }
 
@@ -60,16 +62,16 @@ impl Folding {
         // From the right, so that each word is read before its place is written.
         for index in (0..minima.len()).rev() {
             let sum = match index < folded {
-                true => unpack(minima[index].cost())[0],
-                false => unpack(minima[index - self.shift].cost())[1],
+                true => unpack(minima[index].bits())[0],
+                false => unpack(minima[index - self.shift].bits())[1],
             };
             minima[index] = End::new(self.scale.lower_bound(rule, rows, sum), index * self.block);
         }
     }
 }
 
-fn words(engine: &Engine, count: usize, word: impl Fn(usize) -> f32 + Send + Sync) -> Vec<f32> {
-    engine.install(|| (0..count).into_par_iter().with_min_len(1 << 15).map(word).collect())
+fn words(engine: &Engine, count: usize, word: impl Fn(usize) -> u32 + Send + Sync) -> Vec<u32> {
+    engine.install(|| (0..count).into_par_iter().with_min_len(TASK).map(word).collect())
 }
 
 #[cfg(test)]
@@ -79,10 +81,11 @@ mod tests {
 
     use super::*;
     use crate::kernels::sdtw::coarse::{MAX_SUM, last_row};
-    use crate::kernels::sdtw::{Aligner, Scoring, Task, scalar, simd::CpuAligner};
+    use crate::kernels::sdtw::{Mode, Scoring, Task, scalar};
     use crate::progress::Meter;
     use crate::search::{Tuning, ends};
-    use crate::{Cost, EngineOptions, Progress};
+    use crate::signals::Samples;
+    use crate::{Cost, Progress, Signals};
 
     /// The kernels give the definition's sums, and the bounds lie a little below the true minima.
     fn bounds_are_valid_and_close(engine: &Engine) {
@@ -96,53 +99,55 @@ mod tests {
         // Clamped, and past the cap.
         rows.extend([draw(7, 50.0), draw(MAX_ROWS, 50.0)]);
         let queries = Signals::from_rows(&rows).unwrap();
-        let mut filter = Filter::new(engine, &reference, BLOCK).unwrap().unwrap();
-        let (codes, folding) = (filter.encode(engine, &queries), filter.folding);
-        let half = |words: &[f32], half: usize| {
-            words.iter().map(|&word| unpack(word)[half]).collect::<Vec<_>>()
-        };
-        let mut cpu = CpuAligner::new(engine, fearless_simd::Level::new());
-        let aligner: &mut dyn Aligner = match &mut filter.gpu {
-            Some(gpu) => gpu.load(&codes).map(|()| gpu).unwrap(),
-            None => &mut cpu,
+        let mut aligner = Aligner::new(engine, fearless_simd::Level::new()).unwrap();
+        let filter = Filter::new(&aligner, &reference, BLOCK).unwrap().unwrap();
+        let codes = filter.encode(&aligner, &aligner.load_queries(&queries).unwrap()).unwrap();
+        let (folding, words) = (filter.folding, filter.codes.samples());
+        let half = |words: Samples, half: usize| {
+            Vec::from_iter(words.values.iter().map(|word| unpack(word.to_bits())[half]))
         };
 
         for (penalty, pieces) in [(0.0, 1), (0.15, 1), (0.005, 3), (100.0, 2)] {
             let (rule, meter) = (folding.scale.rule(penalty), Meter::new(Progress::NONE, 1.0));
-            let task = Task { queries: &codes, reference: &filter.words, rule, meter: &meter };
+            let task = Task {
+                queries: &codes,
+                reference: &filter.codes,
+                columns: words.len(),
+                first_columns: &[],
+                rule,
+                meter: &meter,
+            };
             let blocks = reference.len().div_ceil(BLOCK);
             let mut minima = vec![End::NONE; rows.len() * blocks];
             let tuning = Tuning { pieces: Some(pieces), ..Tuning::default() };
-            ends::find(
-                aligner,
-                task,
-                &Vec::from_iter(0..rows.len() as u32),
-                tuning,
-                BLOCK,
-                &mut minima,
-            )
-            .unwrap();
+            let all = Vec::from_iter(0..rows.len() as u32);
+            let found = ends::Minima { block: BLOCK, ends: &mut minima, scratch: &mut Vec::new() };
+            ends::find(&mut aligner, task, &all, tuning, found).unwrap();
             for (index, minima) in minima.chunks_mut(blocks).enumerate() {
                 for (side, before) in [MAX_SUM, 0].into_iter().enumerate() {
                     let row = last_row(
-                        &half(codes.get(index), 0),
-                        &half(&filter.words, side),
+                        &half(codes.on_host(engine).unwrap().get(index as u32), 0),
+                        &half(words, side),
                         unpack(rule.penalty)[0],
                         before,
                     );
                     for (sums, found) in row.chunks(BLOCK).zip(&*minima) {
                         assert_eq!(
-                            Some(&unpack(found.cost())[side].min(MAX_SUM)),
+                            Some(&unpack(found.bits())[side].min(MAX_SUM)),
                             sums.iter().min()
                         );
                     }
                 }
                 folding.unfold(rule, rows[index].len(), minima);
-                let costs = scalar::last_row(
-                    &rows[index],
-                    &reference,
-                    Scoring { cost: Cost::Absolute, penalty },
-                );
+                let scoring = Scoring {
+                    cost: Cost::Absolute,
+                    penalty,
+                    stretch: None,
+                    mode: Mode::Subsequence,
+                };
+                let whole = Samples { values: &reference, channels: 1 };
+                let costs = scalar::matrix(queries.signal(index), whole, scoring);
+                let costs = &costs[costs.len() - reference.len()..];
                 for (costs, bound) in costs.chunks(BLOCK).zip(&*minima) {
                     let slack = costs.iter().copied().fold(f32::INFINITY, f32::min) - bound.cost();
                     assert!(
@@ -162,8 +167,6 @@ mod tests {
     #[test]
     #[ignore = "needs a GPU"]
     fn bounds_on_a_gpu() {
-        bounds_are_valid_and_close(
-            &Engine::open(&EngineOptions { device: Some(0), ..EngineOptions::default() }).unwrap(),
-        );
+        bounds_are_valid_and_close(&Engine::first_gpu());
     }
 }

@@ -1,6 +1,8 @@
 //! What to search for, and its one validator.
 
-use crate::kernels::sdtw::{Cost, Scoring, cost_unit};
+use std::ops::Range;
+
+use crate::kernels::sdtw::{Cost, CostScale, Mode, Scoring, cost_unit};
 use crate::{Error, Result};
 
 /// Which matches to report. The default is the best match of each query, by squared cost.
@@ -51,12 +53,8 @@ impl SearchOptions {
     /// Refuses values that have no meaning.
     pub fn validate(&self) -> Result<()> {
         let refuse = |message: String| Err(Error::Input(message));
-        if !(self.penalty.is_finite() && self.penalty >= 0.0) {
-            return refuse(format!(
-                "the penalty must be finite and 0 or more, not {}",
-                self.penalty
-            ));
-        }
+        CostScale::validate_unit(self.cost_unit)?;
+        self.scoring().validate()?;
         if self.top == Some(0) {
             return refuse("top must be 1 or more".into());
         }
@@ -68,17 +66,73 @@ impl SearchOptions {
         }
     }
 
-    /// `abs`, here and below, is for -0.
-    pub(crate) fn scoring(&self) -> Scoring {
-        Scoring { cost: self.cost, penalty: self.penalty.abs() }
+    fn scoring(&self) -> Scoring {
+        let Self { cost, penalty, stretch, .. } = *self;
+        Scoring { cost, penalty, stretch, mode: Mode::Subsequence }
     }
 
-    pub(crate) fn match_limit(&self) -> usize {
-        self.top.unwrap_or(if self.max_cost.is_some() { usize::MAX } else { 1 })
+    /// These options, for signals whose differences have been multiplied by `gain`.
+    pub(crate) fn goal(&self, gain: f64) -> Goal {
+        let scale = CostScale::new(self.cost, gain);
+        let to_kernel = |amount| scale.to_kernel(amount, self.cost_unit);
+        Goal {
+            scoring: Scoring { penalty: to_kernel(self.penalty), ..self.scoring() },
+            scale,
+            most_matches: self.top.unwrap_or(if self.max_cost.is_some() { usize::MAX } else { 1 }),
+            most_cost: self.max_cost.map_or(f32::MAX, to_kernel).min(f32::MAX),
+            overlap: self.overlap,
+            wants_paths: self.path,
+        }
     }
+}
 
+/// [`SearchOptions`] with their defaults filled in, and in the units that the kernels work in.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Goal {
+    pub scoring: Scoring,
+    pub scale: CostScale,
+    pub most_matches: usize,
     /// Always finite: a cost that overflowed is no match.
-    pub(crate) fn cost_limit(&self) -> f32 {
-        self.max_cost.map_or(f32::MAX, |cost| cost.abs().min(f32::MAX))
+    pub most_cost: f32,
+    pub overlap: usize,
+    pub wants_paths: bool,
+}
+
+impl Goal {
+    /// The columns of a match's `span` that further matches may not use.
+    pub fn taken_by(&self, span: Range<usize>) -> Range<usize> {
+        let middle = span.start + span.len() / 2;
+        span.start.saturating_add(self.overlap).min(middle)
+            ..span.end.saturating_sub(self.overlap).max(middle + 1)
+    }
+}
+
+/// How signals are brought to one level and scale before they are compared. Channels are
+/// normalized one by one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Normalization {
+    /// Values are compared as given.
+    #[default]
+    None,
+    /// Each query and each reference is z-normalized as a whole.
+    Global,
+    /// Each query as a whole, and each reference sample by the samples around it, which takes out
+    /// a drifting baseline.
+    Rolling {
+        /// How many samples; at least 2. By default about twice the query's length.
+        window: Option<usize>,
+    },
+}
+
+impl Normalization {
+    /// Refuses values that have no meaning.
+    pub fn validate(&self) -> Result<()> {
+        match self {
+            Self::Rolling { window: Some(window @ ..2) } => {
+                Err(Error::Input(format!("the rolling window must be 2 or more, not {window}")))
+            }
+            _ => Ok(()),
+        }
     }
 }

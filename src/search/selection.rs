@@ -1,273 +1,370 @@
-//! Picks one query's matches, tracing only the parts of the last row that can still matter.
+//! Picks one query's matches, and traces only the parts of the last row that can still matter.
 //!
-//! Ends are taken in order of cost. Each stretch that has not been traced waits with a lower
-//! bound on its best end, and a traced end is judged only when nothing that waits can beat it.
+//! Each match is the cheapest path that lies wholly in what better matches leave free. A sweep
+//! knows nothing of those, but taking columns away only makes an end dearer, so its costs are
+//! lower bounds. Runs of ends therefore wait in order of their bounds, and are traced when their
+//! turn comes.
+//!
+//! The query `0 5 0`, with each end as a run of its own:
+//!
+//! ```text
+//! column       0   1   2   3   4   5   6
+//! reference    0   5   0   5   0   5   0
+//! cost        25  25   0  25   0  25   0    after a first trace
+//! start        0   0   0   0   2   2   4
+//! ```
+//!
+//! 1. End 2 comes first. Its match [0, 3) is kept, and columns from 3 on stay free.
+//! 2. End 4 is next, but its path starts at 2, which is taken. It is *stale*, and is set aside to
+//!    be traced again from column 3.
+//! 3. End 6 has the free path [4, 7). But end 4 might still cost 0, come first, and take column 4.
+//!    So end 6 is *deferred*. Had it started further on, it would have been kept at once.
+//! 4. In the next round end 4 costs 25, so [4, 7) is kept, and then [3, 4).
+//!
+//! Matches that cannot affect one another are thus found in the same round, not always in order.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::ops::Range;
 
-use super::{Match, SearchOptions};
-use crate::kernels::sdtw::{End, GRAIN, Traced, Window};
+use super::options::Goal;
+use crate::kernels::sdtw::{End, GRAIN, Trace, Traced};
 
-/// Ends whose starts are not known yet.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Waiting {
+/// A margin that has been too short grows by this factor.
+const WIDENING: usize = 4;
+/// Traces that overlap become one, unless that is this many times its margin already. Longer ones
+/// would save little, and leave threads without work.
+const MERGED_MARGINS: usize = 16;
+/// The first of a sweep's minima that are put in order. Each later helping is as large as all before.
+const FIRST_HELPING: usize = 24;
+/// A round defers this many runs, and this many more for each that it keeps or traces. Without a
+/// limit, a chain of matches that each wait for the one before would take quadratic time.
+const DEFERRALS: usize = 4;
+
+/// The columns before an end that nearly always hold its path, for a query of `rows` samples.
+pub fn usual_margin(rows: usize) -> usize {
+    rows + rows / 4 + 8
+}
+
+/// The margin to try after `columns` have been too few.
+pub fn wider_margin(columns: usize) -> usize {
+    columns.saturating_mul(WIDENING)
+}
+
+/// A trace of `ends` that takes in `margin` columns before them, or all that are free.
+pub fn trace_of(query: u32, ends: Range<usize>, margin: usize, first_free: usize) -> Trace {
+    let begin = ends.start.saturating_sub(margin).max(first_free);
+    Trace { query, begin, is_open: begin > first_free, ends }
+}
+
+/// Consecutive ends that wait for their turn.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Run {
+    /// None of them comes before this.
     bound: End,
     first: u32,
     last: u32,
-    /// The columns that their window takes in before them.
-    margin: u32,
+    state: State,
 }
 
-impl Waiting {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum State {
+    /// The bound is the best of them, with a path from `start`, as long as that is all free.
+    Traced { start: u32 },
+    /// A trace should take in `margin` columns before them.
+    Untraced { margin: u32 },
+}
+
+impl Run {
+    fn new(bound: End, ends: Range<usize>, state: State) -> Self {
+        Self { bound, first: ends.start as u32, last: (ends.end - 1) as u32, state }
+    }
+
     fn ends(&self) -> Range<usize> {
         self.first as usize..self.last as usize + 1
     }
 }
 
-/// The margin that nearly always does for a query of `rows` samples.
-pub fn usual_margin(rows: usize) -> u32 {
-    (rows + rows / 4 + 8) as u32
+fn untraced(margin: usize) -> State {
+    State::Untraced { margin: u32::try_from(margin).unwrap_or(u32::MAX) }
 }
 
-/// The margin to try after `columns` have been too few.
-fn wider_margin(columns: usize) -> u32 {
-    u32::try_from(columns).map_or(u32::MAX, |columns| columns.saturating_mul(4))
+/// What a selection begins with.
+pub struct Bounds<'a> {
+    /// A lower bound on each block of ends, with its column in that block. They get reordered.
+    pub minima: &'a mut [End],
+    /// The blocks have this length, and begin with the columns.
+    pub block: usize,
+    pub columns: Range<usize>,
+    /// The margin that a block's first trace gets.
+    pub margin: usize,
 }
 
-pub fn window(query: u32, ends: Range<usize>, margin: u32) -> Window {
-    Window { query, begin: ends.start.saturating_sub(margin as usize) / GRAIN * GRAIN, ends }
+/// A run that is being traced.
+struct Request {
+    run: Run,
+    margin: usize,
+    first_free: usize,
 }
 
-/// Which ends a minimum is the best of: its block of `length` columns, out of `columns`.
-#[derive(Clone, Copy)]
-pub struct Blocks {
-    pub length: usize,
-    pub columns: usize,
-    /// Whether the usual margin has already been too short for them.
-    pub have_failed: bool,
-    /// The selection gives up rather than trace more columns than this.
-    pub budget: usize,
+/// What one round has done so far.
+#[derive(Default)]
+struct Round {
+    /// The last end of every run that is set aside. Such an end may yet give a better match.
+    undecided: BTreeSet<u32>,
+    deferred: Vec<Reverse<Run>>,
+    kept: usize,
+    /// Where the runs lie that may each give a match of their own.
+    places: BTreeSet<usize>,
+    requested_ends: usize,
+    /// The latest stale run with the ones after it that tie with it, and their cost's bits.
+    tie: Option<(Range<usize>, u32)>,
 }
 
 pub struct Selection<'a> {
     pub query: u32,
     rows: usize,
-    limit: usize,
-    cost_limit: f32,
-    rounds: u32,
-    /// Minima that do not wait yet, the best of them first: most are never needed.
-    reserve: &'a mut [End],
+    goal: &'a Goal,
+    /// Of its minima, those that do not wait yet, with the best first. Most are never needed.
+    bounds: Bounds<'a>,
     admitted: usize,
-    blocks: Blocks,
-    waiting: BinaryHeap<Reverse<Waiting>>,
-    /// What the latest windows were made for, from left to right.
-    requested: Vec<Waiting>,
-    /// Ends with their starts.
-    traced: BinaryHeap<Reverse<(End, u32)>>,
-    /// The last column of each match, by its first.
-    spans: BTreeMap<usize, usize>,
-    pub matches: Vec<Match>,
-    /// The columns of every window so far.
+    waiting: BinaryHeap<Reverse<Run>>,
+    /// From left to right.
+    requested: Vec<Request>,
+    /// The columns that matches have taken: the end of each range, by its start.
+    taken: BTreeMap<usize, usize>,
+    /// The best matches so far with their starts, the worst on top.
+    kept: BinaryHeap<(End, u32)>,
+    /// How many places a round traces for each match that is missing.
+    places_per_match: usize,
+    /// The columns of every trace so far.
     pub spent: usize,
 }
 
 impl<'a> Selection<'a> {
-    /// Begins with the minima of the last row, or lower bounds on them, and reorders them.
-    pub fn new(
-        query: u32,
-        rows: usize,
-        options: &SearchOptions,
-        minima: &'a mut [End],
-        blocks: Blocks,
-    ) -> Self {
+    pub fn new(query: u32, rows: usize, goal: &'a Goal, bounds: Bounds<'a>) -> Self {
         Self {
             query,
             rows,
-            limit: options.match_limit(),
-            cost_limit: options.cost_limit(),
-            rounds: 0,
-            reserve: minima,
+            goal,
+            bounds,
             admitted: 0,
-            blocks,
             waiting: BinaryHeap::new(),
             requested: Vec::new(),
-            traced: BinaryHeap::new(),
-            spans: BTreeMap::new(),
-            matches: Vec::new(),
+            taken: BTreeMap::new(),
+            kept: BinaryHeap::new(),
+            places_per_match: 1,
             spent: 0,
         }
     }
 
-    /// The lowest bound of any end that has not been traced, with its stretch first in `waiting`.
-    fn frontier(&mut self) -> End {
-        let lowest = |waiting: &BinaryHeap<Reverse<Waiting>>| {
-            waiting.peek().map_or(End::NONE, |waiting| waiting.0.bound)
-        };
-        if self
-            .reserve
-            .first()
-            .is_some_and(|&best| self.admitted == 0 || best < lowest(&self.waiting))
-        {
-            let count = self.reserve.len().min(self.admitted + 24);
-            self.admitted += count;
-            if count < self.reserve.len() {
-                self.reserve.select_nth_unstable(count);
-            }
-            let admitted = self.reserve.split_off_mut(..count).expect("no more than there are");
-            let Blocks { length, columns, have_failed, .. } = self.blocks;
-            let usual = usual_margin(self.rows);
-            let margin = if have_failed { wider_margin(usual as usize) } else { usual };
-            self.waiting.extend(admitted.iter().filter(|best| best.cost() <= self.cost_limit).map(
-                |&bound| {
-                    let first = bound.column() / length * length;
-                    Reverse(Waiting {
-                        bound,
-                        first: first as u32,
-                        last: (columns.min(first + length) - 1) as u32,
-                        margin,
-                    })
-                },
-            ));
-        }
-        lowest(&self.waiting)
+    /// The end and start of each match, best first, once there is nothing more to trace.
+    pub fn into_matches(self) -> impl Iterator<Item = (End, usize)> {
+        self.kept.into_sorted_vec().into_iter().map(|(end, start)| (end, start as usize))
     }
 
-    /// The windows to trace next, for about `room` ends at most; none when the matches are final.
-    pub fn request(&mut self, room: usize) -> Vec<Window> {
-        // One place for each missing match is often enough. Doubling keeps the rounds few.
-        let mut places =
-            (self.limit - self.matches.len()).saturating_mul(2usize.saturating_pow(self.rounds));
-        self.rounds += 1;
-        let (mut taken, mut ends) = (BTreeSet::new(), 0);
-        // The last match needs only what can beat the best end that is ready to be it.
-        let ready = self.traced.peek().filter(|_| self.limit - self.matches.len() == 1);
-        let to_beat = ready.map_or(End::NONE, |&Reverse((end, _))| end);
-        while places > 0 && ends <= room && self.frontier() < to_beat {
-            let Some(Reverse(next)) = self.waiting.pop() else { break };
-            let range = next.ends();
-            if self.span_up_to(range.start).is_some_and(|last| last + 1 >= range.end) {
-                continue;
-            }
-            let reach = self.rows + range.len();
-            if taken.range(range.start.saturating_sub(reach)..=range.start + reach).next().is_none()
-            {
-                places -= 1;
-                taken.insert(range.start);
-            }
-            ends += range.len();
-            self.requested.push(next);
-        }
-        self.requested.sort_unstable_by_key(|waiting| waiting.first);
-
-        // Windows that overlap become one, so that a round passes few columns twice. One that is
-        // long for its margin is left alone, so that threads can share the work.
-        let mut windows: Vec<Window> = Vec::new();
-        for waiting in &self.requested {
-            let mut next = window(self.query, waiting.ends(), waiting.margin);
-            while let Some(earlier) = windows.pop_if(|earlier| {
-                earlier.ends.end >= next.begin
-                    && earlier.columns().len() / 16 < waiting.margin as usize
-            }) {
-                next.begin = next.begin.min(earlier.begin);
-                next.ends.start = earlier.ends.start;
-            }
-            windows.push(next);
-        }
-        if windows.is_empty() {
-            self.judge();
-        }
-        self.spent += windows.iter().map(|window| window.columns().len()).sum::<usize>();
-        if self.has_given_up() { Vec::new() } else { windows }
-    }
-
-    pub fn has_given_up(&self) -> bool {
-        self.spent > self.blocks.budget
-    }
-
-    /// Takes in the ends of the windows last requested, and keeps every match that is now sure.
-    pub fn receive(&mut self, windows: &[Window], mut traced: &[Traced]) {
-        let mut requested = std::mem::take(&mut self.requested).into_iter().peekable();
-        let mut found = Vec::new();
-        // Where a run of windows that all fell short began, and where it ends.
-        let mut short_run: Option<Range<usize>> = None;
-        for window in windows {
-            let run = short_run.filter(|run| run.end >= window.begin);
-            let tried_from = run.map_or(window.begin, |run| run.start.min(window.begin));
-            let (row, rest) = traced.split_at(window.ends.len());
-            traced = rest;
-            short_run =
-                row[row.len() - 1].start(window).is_none().then_some(tried_from..window.ends.end);
-            while let Some(waiting) =
-                requested.next_if(|waiting| waiting.ends().end <= window.ends.end)
-            {
-                let ends = waiting.ends().map(|column| {
-                    let cell = row[column - window.ends.start];
-                    (End::new(cell.cost, column), cell.start(window))
-                });
-                self.sort_out(tried_from, &waiting, ends, &mut found);
-            }
-        }
-        self.traced.append(&mut found.into());
-        self.judge();
-    }
-
-    /// Adds the ends that are now exact to `found`, and lets the others wait again.
-    fn sort_out(
-        &mut self,
-        tried_from: usize,
-        waiting: &Waiting,
-        ends: impl DoubleEndedIterator<Item = (End, Option<usize>)> + Clone,
-        found: &mut Vec<Reverse<(End, u32)>>,
-    ) {
-        let cost_limit = self.cost_limit;
-        let ends = ends.filter(|(end, _)| end.cost() <= cost_limit);
-        let last_unknown =
-            ends.clone().rfind(|(_, start)| start.is_none()).map(|(end, _)| end.column());
-        let (mut bound, mut previous) = (End::NONE, None);
-        for (end, start) in ends {
-            match start.filter(|_| Some(end.column()) > last_unknown) {
-                None => bound = bound.min(end),
-                // A better end with the same start and a shorter span always comes first, and
-                // either it or what keeps it out overlaps this one.
-                Some(start) if previous.is_some_and(|(best, same)| same == start && best < end) => {
-                }
-                Some(start) => {
-                    previous = Some((end, start));
-                    found.push(Reverse((end, start as u32)));
-                }
-            }
-        }
-        if let Some(last) = last_unknown {
-            let (bound, margin) = (bound.max(waiting.bound), wider_margin(last + 1 - tried_from));
-            self.waiting.push(Reverse(Waiting {
-                bound,
-                first: waiting.first,
-                last: last as u32,
-                margin,
-            }));
-        }
-    }
-
-    fn judge(&mut self) {
-        let frontier = self.frontier();
-        while let Some(&Reverse((end, start))) = self.traced.peek() {
-            let start = start as usize;
-            let is_free = self.span_up_to(end.column()).is_none_or(|last| last < start);
-            if self.matches.len() == self.limit || (is_free && end > frontier) {
+    /// Keeps every match that is sure, and gives the traces that are needed next, for about `room`
+    /// ends at most. There are none when the matches are final.
+    pub fn request(&mut self, room: usize) -> Vec<Trace> {
+        let mut round = Round::default();
+        while let Some((run, free)) = self.next_run() {
+            if self.is_enough(&round, &run, &free, room) {
+                self.waiting.push(Reverse(run));
                 break;
             }
-            self.traced.pop();
-            if is_free {
-                self.spans.insert(start, end.column());
-                self.matches.push(Match::new(self.query, self.matches.len() + 1, start, end));
+            self.take_turn(&mut round, run, free);
+        }
+        self.waiting.extend(round.deferred);
+        let traces = self.merged_traces();
+        self.spent += traces.iter().map(|trace| trace.columns().len()).sum::<usize>();
+        traces
+    }
+
+    /// Whether the round should end before `run`'s turn.
+    fn is_enough(&mut self, round: &Round, run: &Run, free: &Range<usize>, room: usize) -> bool {
+        if self.requested.is_empty() {
+            return false;
+        }
+        let missing = self.goal.most_matches - self.kept.len();
+        if missing > 0 && round.places.len() >= missing.saturating_mul(self.places_per_match) {
+            // Doubling keeps the rounds few.
+            self.places_per_match = self.places_per_match.saturating_mul(2);
+            return true;
+        }
+        // Among equal costs the earliest wins and makes the rest stale again, as on a flat signal.
+        // So a tie is followed only as far again as it lies from the taken columns.
+        let is_far_in_tie = round.tie.as_ref().is_some_and(|(tie, cost)| {
+            (tie.end, *cost) == (run.first as usize, run.bound.bits())
+                && tie.len() > tie.start.saturating_sub(free.start)
+        });
+        is_far_in_tie
+            || round.requested_ends > room
+            || round.deferred.len() > DEFERRALS * (1 + round.kept + self.requested.len())
+    }
+
+    /// Keeps the match of `run`, which lies in the free columns `free`, or sets the run aside.
+    fn take_turn(&mut self, round: &mut Round, run: Run, free: Range<usize>) {
+        let (ends, usual) = (run.ends(), usual_margin(self.rows));
+        let margin = match run.state {
+            State::Traced { start } if (start as usize) < free.start => {
+                let follows = |(tie, cost): &(Range<usize>, u32)| {
+                    (tie.end, *cost) == (ends.start, run.bound.bits())
+                };
+                let first =
+                    round.tie.take().filter(follows).map_or(ends.start, |(tie, _)| tie.start);
+                round.tie = Some((first..ends.end, run.bound.bits()));
+                // Its paths reached back that far, and likely will again.
+                Some(ends.start - free.start)
             }
+            State::Traced { .. } if !ends.contains(&run.bound.column()) => Some(usual),
+            State::Traced { start }
+                if round.undecided.range(start..free.end as u32).next().is_none() =>
+            {
+                self.keep(run.bound, start as usize);
+                round.kept += 1;
+                // Whatever is left of it waits again.
+                return self.waiting.push(Reverse(run));
+            }
+            State::Traced { .. } => {
+                self.count_place(round, &ends);
+                None
+            }
+            State::Untraced { margin } => {
+                self.count_place(round, &ends);
+                Some(margin as usize)
+            }
+        };
+        round.undecided.insert(run.last);
+        match margin {
+            Some(margin) => {
+                round.requested_ends += ends.len();
+                self.requested.push(Request { run, margin, first_free: free.start });
+            }
+            None => round.deferred.push(Reverse(run)),
         }
     }
 
-    /// The last column of the nearest match that starts at or before `column`.
-    fn span_up_to(&self, column: usize) -> Option<usize> {
-        self.spans.range(..=column).next_back().map(|(_, &last)| last)
+    /// Counts `ends` as a place, unless they are so near another that one match covers both.
+    fn count_place(&self, round: &mut Round, ends: &Range<usize>) {
+        let reach = self.rows + ends.len();
+        let near = ends.start.saturating_sub(reach)..=ends.start + reach;
+        if self.goal.most_matches < usize::MAX && round.places.range(near).next().is_none() {
+            round.places.insert(ends.start);
+        }
+    }
+
+    fn keep(&mut self, end: End, start: usize) {
+        let taken = self.goal.taken_by(start..end.column() + 1);
+        self.taken.insert(taken.start, taken.end);
+        self.kept.push((end, start as u32));
+        if self.kept.len() > self.goal.most_matches {
+            self.kept.pop();
+        }
+    }
+
+    /// No end after this one can be among the matches.
+    fn last_wanted(&self) -> End {
+        match self.kept.peek() {
+            Some(&(worst, _)) if self.kept.len() == self.goal.most_matches => worst,
+            _ => End::new(self.goal.most_cost, u32::MAX as usize),
+        }
+    }
+
+    /// The free part of the run whose turn it is, and the free columns around it.
+    fn next_run(&mut self) -> Option<(Run, Range<usize>)> {
+        loop {
+            self.admit();
+            // A run at the worst match's own end is what is left of that match's run.
+            let last_wanted = self.last_wanted();
+            self.waiting.peek().filter(|run| run.0.bound < last_wanted)?;
+            let Reverse(mut run) = self.waiting.pop()?;
+            let (ends, columns) = (run.ends(), &self.bounds.columns);
+            let before = self.taken.range(..=ends.start).next_back();
+            let mut start = before.map_or(columns.start, |(_, &end)| end);
+            let mut later = self.taken.range(ends.start + 1..).peekable();
+            while let Some((_, &end)) =
+                later.next_if(|&(&first, _)| first == start && first < ends.end)
+            {
+                start = end;
+            }
+            if start >= ends.end {
+                continue;
+            }
+            let end = later.next().map_or(columns.end, |(&first, _)| first);
+            run.first = run.first.max(start as u32);
+            if end < ends.end {
+                self.waiting.push(Reverse(Run { first: end as u32, ..run }));
+                run.last = end as u32 - 1;
+            }
+            return Some((run, start..end));
+        }
+    }
+
+    /// Lets more of the sweep's minima wait, if one of them could be next.
+    fn admit(&mut self) {
+        let Bounds { minima, block, columns, margin } = &mut self.bounds;
+        let next = self.waiting.peek().map_or(End::NONE, |run| run.0.bound);
+        if minima.first().is_none_or(|&best| self.admitted > 0 && best > next) {
+            return;
+        }
+        let count = minima.len().min(self.admitted + FIRST_HELPING);
+        self.admitted += count;
+        if count < minima.len() {
+            minima.select_nth_unstable(count);
+        }
+        let helping = minima.split_off_mut(..count).expect("no more than there are");
+        let wanted = helping.iter().filter(|bound| bound.cost() <= self.goal.most_cost);
+        self.waiting.extend(wanted.map(|&bound| {
+            let first = bound.column() - (bound.column() - columns.start) % *block;
+            Reverse(Run::new(bound, first..columns.end.min(first + *block), untraced(*margin)))
+        }));
+    }
+
+    fn merged_traces(&mut self) -> Vec<Trace> {
+        self.requested.sort_unstable_by_key(|request| request.run.first);
+        let mut traces: Vec<Trace> = Vec::new();
+        for &Request { run, margin, first_free } in &self.requested {
+            let mut next = trace_of(self.query, run.ends(), margin, first_free);
+            while let Some(earlier) = traces.pop_if(|earlier| {
+                earlier.ends.end >= next.begin && earlier.columns().len() / MERGED_MARGINS <= margin
+            }) {
+                next.begin = next.begin.min(earlier.begin);
+                next.is_open = next.begin > first_free;
+                next.ends.start = earlier.ends.start;
+            }
+            traces.push(next);
+        }
+        traces
+    }
+
+    /// Takes in the blocks of the traces that were last requested.
+    pub fn receive(&mut self, traces: &[Trace], mut traced: &[Traced]) {
+        let last_wanted = self.last_wanted();
+        let mut requested = self.requested.drain(..).map(|request| request.run).peekable();
+        // The columns of the latest traces, if they touch and all were too short.
+        let mut too_short: Option<Range<usize>> = None;
+        for trace in traces {
+            let own = traced.split_off(..trace.blocks().len()).expect("every block is there");
+            let touching = too_short.filter(|columns| columns.end >= trace.begin);
+            let tried_from = touching.map_or(trace.begin, |columns| columns.start.min(trace.begin));
+            too_short =
+                own[own.len() - 1].start(trace).is_none().then_some(tried_from..trace.ends.end);
+            while let Some(run) = requested.next_if(|run| run.ends().end <= trace.ends.end) {
+                let ends = run.ends();
+                for block in ends.start / GRAIN..ends.end.div_ceil(GRAIN) {
+                    let best = own[block - trace.blocks().start];
+                    let ends = ends.start.max(block * GRAIN)..ends.end.min((block + 1) * GRAIN);
+                    let (bound, state) = match best.start(trace) {
+                        Some(start) => (best.end, State::Traced { start: start as u32 }),
+                        None => {
+                            (best.end.max(run.bound), untraced(wider_margin(ends.end - tried_from)))
+                        }
+                    };
+                    if bound < last_wanted {
+                        self.waiting.push(Reverse(Run::new(bound, ends, state)));
+                    }
+                }
+            }
+        }
     }
 }

@@ -5,9 +5,10 @@ use std::time::Instant;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Match, SearchOptions, Searcher, Stage};
+use super::batch::Stage;
+use super::{Match, SearchOptions, Searcher};
 use crate::kernels::{Verdict, normalize, sdtw::scalar};
-use crate::progress::Meter;
+use crate::signals::Samples;
 use crate::{Progress, Result, Signals};
 
 /// What the scalar version checks on each side of a match: all of the standard batch's reference.
@@ -36,48 +37,48 @@ impl Searcher<'_> {
         options: &SearchOptions,
     ) -> Result<(Vec<Match>, StageTimes)> {
         let gpu = self.engine.gpu().cloned();
-        let cells = self.cells(queries);
+        let cells = queries.total_length() as f64 * self.references().total_length() as f64;
         let mut times = StageTimes::default();
         let start = Instant::now();
-        let (batches, meter) =
-            (self.batches(queries, options, usize::MAX)?, Meter::new(Progress::NONE, cells));
-        let matches = self.search_in_turn(queries, batches, options, &meter, &mut |stage| {
+        let mut finished = |stage| {
             gpu.iter().try_for_each(|gpu| gpu.synchronize())?;
             let seconds = start.elapsed().as_secs_f64() - times.total_s;
             times.total_s += seconds;
             match stage {
                 Stage::Normalize => times.normalize_s += seconds,
-                Stage::Ends { float_cells } => {
+                Stage::Sweep { float_cells } => {
                     times.sdtw_s += seconds;
                     times.float32_share += float_cells / cells;
                 }
                 Stage::Other => {}
             }
             Ok(())
-        })?;
+        };
+        let matches =
+            self.search_by_stage(queries, options, Progress::NONE, Some(&mut finished))?;
         times.cells_per_s = cells / times.sdtw_s;
         Ok((matches, times))
     }
 
-    /// Compares best matches that were found with `options` with the scalar version's. In a long
-    /// reference it looks only at the surroundings of each match, about a second's work.
-    pub fn verify(
+    /// Compares best matches of a searcher that is [`normalizing`](Self::normalizing) one reference
+    /// with the scalar version's. In a long reference it looks only at the surroundings of each
+    /// match, about a second's work.
+    pub(crate) fn verify(
         &self,
         queries: &Signals,
         options: &SearchOptions,
         matches: &[&Match],
     ) -> Verdict {
         let difference = |found: &&Match| {
-            let mut query = queries.get(found.query).to_vec();
-            if self.normalizes {
-                query = normalize::scalar::normalize(&query).0;
-            }
-            let reach = SCALAR_CELLS / query.len();
-            let (begin, reference) = (found.start.saturating_sub(reach), self.reference());
-            let stretch = &reference[begin..reference.len().min(found.end + reach)];
-            let (cost, span) = scalar::best(&query, stretch, options.scoring());
-            let expected = (cost, begin + span.start..begin + span.end);
-            let got = (found.cost, found.start..found.end);
+            let values = &normalize::scalar::normalize(queries.get(found.query)).0;
+            let reach = SCALAR_CELLS / values.len();
+            let (begin, reference) =
+                (found.start.saturating_sub(reach), self.references().signal(0));
+            let around = reference.part(begin..reference.len().min(found.end + reach));
+            let best =
+                scalar::best(Samples { values, channels: 1 }, around, options.goal(1.0).scoring);
+            let expected = best.map(|(cost, span)| (cost, begin + span.start..begin + span.end));
+            let got = Some((found.cost, found.start..found.end));
             (got != expected)
                 .then(|| format!("query {}: cost and span {got:?}, not {expected:?}", found.query))
         };

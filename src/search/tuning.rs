@@ -16,7 +16,11 @@ pub(crate) struct Tuning {
     /// Sends any batch that the filter is valid for through it, with this budget of columns.
     pub filter_budget: Option<usize>,
     /// Whether a GPU searches batches side by side.
-    pub overlaps: Option<bool>,
+    pub is_concurrent: Option<bool>,
+    /// Whether a GPU takes even the smallest traces.
+    pub traces_on_gpu: bool,
+    /// How many rolling windows' copies of the reference are searched at once.
+    pub copies: Option<usize>,
     /// The CPU's instruction set.
     pub level: Option<Level>,
 }

@@ -1,5 +1,6 @@
 //! Validated input: one or more signals, with any number of channels.
 
+mod samples;
 mod storage;
 mod units;
 
@@ -7,6 +8,7 @@ use std::{borrow::Cow, fmt, ops::Range, sync::Arc};
 
 use rayon::prelude::*;
 
+pub(crate) use samples::Samples;
 pub(crate) use storage::Values;
 use storage::{Float, Storage, Wide};
 pub(crate) use units::Units;
@@ -155,9 +157,14 @@ impl<'a> Signals<'a> {
         Self { storage, bounds, channels, common_length, has_gaps: false }
     }
 
-    /// Says where value `index` of [`samples`](Self::samples) lies, for a message.
+    /// The signal that value `index` of [`samples`](Self::samples) belongs to.
+    fn signal_at(&self, index: usize) -> usize {
+        self.bounds.partition_point(|&bound| bound - self.bounds[0] <= index) - 1
+    }
+
+    /// Says where that value lies, for a message.
     fn name_value(&self, index: usize) -> String {
-        let signal = self.bounds.partition_point(|&bound| bound - self.bounds[0] <= index) - 1;
+        let signal = self.signal_at(index);
         let within = index - self.range(signal).start;
         let sample = format!("sample {} of signal {signal}", within / self.channels);
         match self.channels {
@@ -171,6 +178,38 @@ impl<'a> Signals<'a> {
         assert_eq!(samples.len(), self.value_count());
         let (storage, bounds) = (Storage::Narrow(Arc::new(samples)), self.bounds().collect());
         Signals { has_gaps: self.has_gaps, ..Signals::trusted(storage, bounds, self.channels) }
+    }
+
+    /// One signal of values that may be NaN, and are known not to be infinite.
+    pub(crate) fn one_with_gaps(values: Vec<f32>, channels: usize) -> Signals<'static> {
+        let (bounds, storage) = (vec![0, values.len()], Storage::Narrow(Arc::new(values)));
+        Signals { has_gaps: true, ..Signals::trusted(storage, bounds, channels) }
+    }
+
+    /// The same shape with the values that `fill` writes, about `task` samples at a time. It gets
+    /// a signal, the first of those samples in it, and their place.
+    pub(crate) fn mapped(
+        &self,
+        task: usize,
+        fill: impl Fn(usize, usize, &mut [f32]) + Sync,
+    ) -> Signals<'static> {
+        self.with_samples(self.map_values(task, fill))
+    }
+
+    fn map_values(&self, task: usize, fill: impl Fn(usize, usize, &mut [f32]) + Sync) -> Vec<f32> {
+        let mut output = vec![0.0; self.value_count()];
+        let (mut rest, mut parts) = (&mut output[..], Vec::new());
+        for signal in 0..self.count() {
+            let own = rest.split_off_mut(..self.range(signal).len()).expect("all have room");
+            let own = own.chunks_mut(task * self.channels).enumerate();
+            parts.extend(own.map(|(number, part)| (signal, number * task, part)));
+        }
+        let fill = |(signal, first, part): (usize, usize, &mut [f32])| fill(signal, first, part);
+        match self.total_length() > 2 * task {
+            true => parts.into_par_iter().for_each(fill),
+            false => parts.into_iter().for_each(fill),
+        }
+        output
     }
 
     /// How many signals there are; at least 1.
@@ -258,13 +297,59 @@ impl<'a> Signals<'a> {
     pub fn slice(&self, range: Range<usize>) -> Option<Self> {
         let bounds = self.bounds.get(range.start..=range.end).filter(|bounds| bounds.len() > 1)?;
         if matches!(&self.storage, Storage::Wide(wide) if wide.has_origins()) {
-            let runs: Vec<_> = range.map(|signal| (self, signal, self.length(signal))).collect();
-            return Signals::gather(&runs, self.channels).ok();
+            return self.pick(&Vec::from_iter(range)).ok();
         }
         let mut part = Self::trusted(self.storage.clone(), bounds.to_vec(), self.channels);
-        part.has_gaps =
-            self.has_gaps && (0..part.count()).any(|signal| part.values(signal).count_gaps(1) > 0);
+        part.has_gaps = self.has_gaps
+            && (0..part.count()).any(|signal| part.values(signal).first_gap().is_some());
         Some(part)
+    }
+
+    /// Copies the signals `indices`, in that order.
+    pub(crate) fn pick(&self, indices: &[usize]) -> Result<Signals<'static>> {
+        let runs = indices.iter().map(|&signal| (self, signal, self.length(signal)));
+        Signals::gather(&runs.collect::<Vec<_>>(), self.channels)
+    }
+
+    /// Signal `index`, for the kernels.
+    #[inline]
+    pub(crate) fn signal(&self, index: usize) -> Samples<'_> {
+        Samples { values: self.get(index), channels: self.channels }
+    }
+
+    /// How many samples the signals before `index` have.
+    #[inline]
+    pub(crate) fn first_sample(&self, index: usize) -> usize {
+        let values = self.bounds[index] - self.bounds[0];
+        if self.channels == 1 { values } else { values / self.channels }
+    }
+
+    /// The runs of samples between the gaps of a signal.
+    pub(crate) fn stretches(&self, signal: usize) -> impl Iterator<Item = Range<usize>> {
+        let (values, length, mut next) = (self.values(signal), self.length(signal), 0);
+        std::iter::from_fn(move || {
+            while next < length {
+                let rest = values.part(next * self.channels..values.len());
+                let gap = if self.has_gaps { rest.first_gap() } else { None };
+                let stretch = next..gap.map_or(length, |gap| next + gap / self.channels);
+                next = stretch.end + 1;
+                if !stretch.is_empty() {
+                    return Some(stretch);
+                }
+            }
+            None
+        })
+    }
+
+    /// Refuses queries that cannot be compared with `reference`.
+    pub(crate) fn require_channels_of(&self, reference: &Signals) -> Result<()> {
+        match (self.channels, reference.channels) {
+            (own, other) if own == other => Ok(()),
+            (own, other) => Err(Error::Input(format!(
+                "the query has {own} channel{} and the reference has {other}; they must have the same",
+                if own == 1 { "" } else { "s" }
+            ))),
+        }
     }
 
     /// Whether the values are held more precisely than [`samples`](Self::samples) gives them.

@@ -121,6 +121,13 @@ impl Values<'_> {
         }
     }
 
+    pub fn first_gap(self) -> Option<usize> {
+        match self {
+            Self::Narrow(values) => values.iter().position(|value| value.is_nan()),
+            Self::Wide(values) => values.iter().position(|value| value.is_nan()),
+        }
+    }
+
     /// How many runs of `channels` values hold a NaN.
     pub fn count_gaps(self, channels: usize) -> usize {
         fn count<T: Float>(values: &[T], channels: usize) -> usize {

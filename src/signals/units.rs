@@ -6,8 +6,6 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::storage::Float;
 use super::{Signals, Values};
 use crate::{Error, Result};
@@ -21,7 +19,7 @@ const SAFE_EXPONENT: i32 = 30;
 /// How many places in a batch are looked at.
 const PLACES: usize = 63;
 /// Values that one thread converts at a time.
-const TASK: usize = 1 << 17;
+const TASK: usize = 1 << 16;
 
 /// What is subtracted from each channel, and the power of two that all are then multiplied by.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -106,31 +104,52 @@ impl Units {
         value / self.gain() + fine + coarse
     }
 
+    /// A power of two that keeps the squares of one channel of `values` well inside float64.
+    pub fn gain_for(values: Values, channel: usize, channels: usize) -> f64 {
+        const SAFE: std::ops::Range<i32> = -300..300;
+        let places =
+            (channel..values.len()).step_by(channels * (values.len() / channels / PLACES + 1));
+        let size = exponent(places.fold(0.0, |largest, at| values.at(at).abs().max(largest)));
+        if SAFE.contains(&size) { 1.0 } else { 2f64.powi((-size).min(f64::MAX_EXP - 1)) }
+    }
+
+    /// Whether `signals` are float32 in these units already.
+    pub fn leaves(&self, signals: &Signals) -> bool {
+        self.is_none() && !signals.is_wide()
+    }
+
     /// `signals` in these units, as float32. They are not copied if they are that already.
     pub fn apply<'a>(&self, signals: &Signals<'a>) -> Result<Signals<'a>> {
-        if self.is_none() && !signals.is_wide() {
+        if self.leaves(signals) {
             return Ok(signals.clone());
         }
+        self.narrowed(signals).map_err(|index| {
+            Error::Input(format!("{} is {}", signals.name_value(index), self.too_large()))
+        })
+    }
+
+    /// Like [`apply`](Self::apply), but always copies, and blames a query.
+    pub fn apply_to_queries(&self, queries: &Signals) -> Result<Signals<'static>> {
+        self.narrowed(queries).map_err(|index| Error::Query {
+            index: queries.signal_at(index),
+            cause: format!("has a value that is {}", self.too_large()),
+        })
+    }
+
+    /// The error is the first value that overflows.
+    fn narrowed(&self, signals: &Signals) -> Result<Signals<'static>, usize> {
         let values = self.convert(signals);
-        match super::survey(&values).0 {
-            None => Ok(signals.with_samples(values)),
-            Some(index) => Err(Error::Input(format!(
-                "{} is too large for float32{}; scale the values down or normalize them",
-                signals.name_value(index),
-                if self.exponent == 0 { "" } else { " on the scale of the reference" }
-            ))),
-        }
+        super::survey(&values).0.map_or_else(|| Ok(signals.with_samples(values)), Err)
+    }
+
+    fn too_large(&self) -> String {
+        let scale = if self.exponent == 0 { "" } else { " on the scale of the reference" };
+        format!("too large for float32{scale}; scale the values down or normalize them")
     }
 
     pub(super) fn convert(&self, signals: &Signals) -> Vec<f32> {
-        let mut output = vec![0.0; signals.value_count()];
-        let (mut rest, mut tasks) = (&mut output[..], Vec::new());
-        let size = TASK.next_multiple_of(signals.channels());
-        for signal in 0..signals.count() {
-            let own = rest.split_off_mut(..signals.range(signal).len()).expect("all have room");
-            tasks.extend(own.chunks_mut(size).enumerate().map(|(at, to)| (signal, at * size, to)));
-        }
-        let run = |(signal, first, to): (usize, usize, &mut [f32])| {
+        signals.map_values(TASK.div_ceil(signals.channels()), |signal, first, to| {
+            let first = first * signals.channels();
             let from = signals.values(signal).part(first..first + to.len());
             for channel in 0..signals.channels() {
                 let convert = self.converter(channel, signals.origin(signal, channel));
@@ -139,12 +158,7 @@ impl Units {
                     Values::Wide(from) => convert_channel(from, to, channel, signals, convert),
                 }
             }
-        };
-        match signals.value_count() > 4 * TASK {
-            true => tasks.into_par_iter().for_each(run),
-            false => tasks.into_iter().for_each(run),
-        }
-        output
+        })
     }
 }
 

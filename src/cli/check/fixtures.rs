@@ -71,7 +71,7 @@ pub fn run(engine: &Engine, folder: &Path) -> Result<Verdict> {
         let attempt = test(engine, folder)?;
         let name =
             if index == 0 { "attempt.raw".into() } else { expected.replace("output", "attempt") };
-        let Matrix { rows, columns, values } = &attempt.table;
+        let Matrix { rows, columns, values, .. } = &attempt.table;
         // Fixtures in a read-only folder can still be judged.
         if let Err(error) = write_matrix(&folder.join(name), *rows, *columns, values) {
             note(format_args!("note: the attempt was not saved: {error}"));
@@ -86,7 +86,7 @@ pub fn run(engine: &Engine, folder: &Path) -> Result<Verdict> {
 fn first_difference(attempt: &Attempt, path: &Path) -> Result<Option<String>> {
     let (expected, precision) =
         (read_matrix(path, &ReadOptions::default())?, Precision::of_file(path)?);
-    let Matrix { rows, columns, values } = &attempt.table;
+    let Matrix { rows, columns, values, .. } = &attempt.table;
     let is_vector = |rows, columns| rows == 1 || columns == 1;
     let are_like_vectors = is_vector(*rows, *columns)
         && is_vector(expected.rows, expected.cols)
@@ -149,7 +149,7 @@ fn subsequence(engine: &Engine, folder: &Path) -> Result<Attempt> {
         Progress::NONE,
     )?;
     let values = matches.iter().flat_map(|best| [best.start as f32, best.end as f32, best.cost]);
-    let table = Matrix { rows: matches.len(), columns: 3, values: values.collect() };
+    let table = Matrix { rows: matches.len(), columns: 3, values: values.collect(), unit: 1.0 };
     let rounding = move |row: usize, column, cost| {
         let best = &matches[row];
         let cells = queries.get(best.query).len() + best.end - best.start;
@@ -163,7 +163,7 @@ fn normalizer(engine: &Engine, folder: &Path) -> Result<Attempt> {
     let (signals, input_errors) = input(folder, INPUT)?;
     let (normalized, moments) = normalize(engine, &signals)?;
     let (rows, columns) = (signals.count(), signals.get(0).len());
-    let table = Matrix { rows, columns, values: normalized.samples().to_vec() };
+    let table = Matrix { rows, columns, values: normalized.samples().to_vec(), unit: 1.0 };
     let rounding = move |row: usize, _, value: f64| {
         // An error in the input moves the sample, the mean and sigma.
         let sigma = moments[row].sigma;

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use crate::Engine;
-use crate::kernels::{self, Entry, Verdict};
+use crate::kernels::{Entry, Verdict};
 
 use super::common::{EngineArgs, Reported};
 
@@ -35,7 +35,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             }
         }
         None => {
-            for entry in kernels::ALL {
+            for entry in crate::catalog::entries() {
                 tally.record(entry.name, run_kernel(&engine, entry, args.rounds))?;
             }
         }

@@ -1,66 +1,24 @@
 //! The whole cumulative cost matrix of one query against one reference.
 
+mod check;
 mod gpu;
-pub mod scalar;
 mod simd;
 
-use std::{ops::Range, str::FromStr};
+use std::ops::Range;
 
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+pub use super::sdtw::Mode;
+pub(super) use check::ENTRY;
 
-use super::normalize::normalize;
-use super::sdtw::{Cost, Scoring};
-use super::{Entry, Verdict};
+use super::normalize::{normalize, unit_samples};
+use super::sdtw::simd::Area;
+use super::sdtw::{Cost, CostScale, Rule, Scoring, cost_unit};
 use crate::memory;
-use crate::{Engine, Error, Progress, Result, SearchOptions, Signals};
-
-pub(super) const ENTRY: Entry =
-    Entry { name: "matrix", specialisations: |_| Cost::ALL.map(gpu::kernel).into(), check };
-
-/// Where a path may begin.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Mode {
-    /// At the first sample of the reference.
-    #[default]
-    Global,
-    /// At any sample of the reference.
-    Subsequence,
-}
-
-impl Mode {
-    /// Every value, in the order that help texts list them.
-    pub const ALL: [Self; 2] = [Self::Global, Self::Subsequence];
-
-    /// The name that `--mode` takes.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Global => "global",
-            Self::Subsequence => "subsequence",
-        }
-    }
-
-    /// What a path pays to enter the matrix from above.
-    fn row_above(self) -> f32 {
-        match self {
-            Self::Global => f32::INFINITY,
-            Self::Subsequence => 0.0,
-        }
-    }
-}
-
-impl FromStr for Mode {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|mode| mode.name() == name).ok_or_else(|| {
-            Error::Input(format!("unknown mode {name:?}; choose global or subsequence"))
-        })
-    }
-}
+use crate::progress::Meter;
+use crate::signals::Units;
+use crate::{Engine, Error, Progress, Result, Signals};
 
 /// Which matrix to compute. The default is global DTW by squared cost, on the values as given.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MatrixOptions {
     /// Where a path may begin.
     pub mode: Mode,
@@ -70,12 +28,35 @@ pub struct MatrixOptions {
     pub penalty: f32,
     /// Whether to z-normalize both signals first.
     pub normalize: bool,
+    /// No sample of either signal is paired with more than this many of the other; 1 to 4.
+    pub stretch: Option<usize>,
+    /// `penalty` counts in units of this: 1, unless float32 cannot hold it.
+    pub cost_unit: f64,
+}
+
+impl Default for MatrixOptions {
+    fn default() -> Self {
+        let Scoring { cost, penalty, stretch, mode } = Scoring::default();
+        Self { mode, cost, penalty, normalize: false, stretch, cost_unit: 1.0 }
+    }
 }
 
 impl MatrixOptions {
+    /// Sets `penalty`, with a `cost_unit` in which float32 holds it.
+    pub fn with_penalty(self, penalty: f64) -> Self {
+        let cost_unit = cost_unit(&[penalty]);
+        Self { penalty: (penalty / cost_unit) as f32, cost_unit, ..self }
+    }
+
     /// Refuses values that have no meaning.
     pub fn validate(&self) -> Result<()> {
-        SearchOptions { penalty: self.penalty, ..SearchOptions::default() }.validate()
+        CostScale::validate_unit(self.cost_unit)?;
+        self.scoring().validate()
+    }
+
+    fn scoring(&self) -> Scoring {
+        let Self { mode, cost, penalty, stretch, .. } = *self;
+        Scoring { mode, cost, penalty, stretch }
     }
 }
 
@@ -86,8 +67,11 @@ pub struct Matrix {
     pub rows: usize,
     /// The length of the reference.
     pub columns: usize,
-    /// Row after row; all finite.
+    /// Row after row. A cell is infinite only if a gap or the stretch limit leaves it no path.
     pub values: Vec<f32>,
+    /// The true cost is a value times this. It is 1, except for signals so tiny that float32
+    /// cannot hold their costs.
+    pub unit: f64,
 }
 
 /// A guess at the seconds that a GPU saves one CPU core, for [`EngineOptions`](crate::EngineOptions).
@@ -111,91 +95,78 @@ pub fn matrix(
             return Err(Error::Input(format!("the {name} must be one signal, not {count}")));
         }
     }
-    let (rows, columns) = (query.samples().len(), reference.samples().len());
+    query.require_channels_of(reference)?;
+    let query = query.without_padding()?;
+    let (rows, columns) = (query.length(0), reference.length(0));
     let mut values = memory::zeros(rows as u128 * columns as u128).map_err(|cause| {
         Error::Input(format!(
             "a matrix of {rows} × {columns} is too large: {cause}; `search` finds matches without one"
         ))
     })?;
-    let prepared = |signal| match options.normalize {
-        true => normalize(&engine.host(), signal).map(|(normalized, _)| Some(normalized)),
-        false => Ok(None),
-    };
-    let normalized = (prepared(query)?, prepared(reference)?);
-    let job = Job {
-        query: normalized.0.as_ref().map_or(query.samples(), Signals::samples),
-        reference: normalized.1.as_ref().map_or(reference.samples(), Signals::samples),
-        mode: options.mode,
-        scoring: Scoring { cost: options.cost, penalty: options.penalty },
-    };
-    job.fill(engine, gpu::SLAB_CELLS, &mut values, progress)?;
 
-    // No early exit inside a row, so that the scan is vectorized.
-    let overflows = |row: &[f32]| row.iter().fold(false, |any, cell| any | cell.is_infinite());
-    match values.chunks(columns).position(overflows) {
-        Some(row) => Err(Error::Input(format!(
-            "the cost overflows float32 in row {row} (counted from 0); scale or normalize the signals"
-        ))),
-        None => Ok(Matrix { rows, columns, values }),
+    let is_cosine = options.cost == Cost::Cosine;
+    let units =
+        if options.normalize || is_cosine { Units::NONE } else { Units::fitting(reference) };
+    let [query, reference] =
+        [("query", &*query), ("reference", reference)].map(|(name, signal)| {
+            let normalized =
+                options.normalize.then(|| normalize(&engine.host(), signal)).transpose()?;
+            let signal = normalized.map_or_else(|| signal.clone(), |(normalized, _)| normalized);
+            let prepared = if is_cosine { Ok(unit_samples(&signal)) } else { units.apply(&signal) };
+            prepared.map_err(|cause| Error::Input(format!("the {name}: {cause}")))
+        });
+    let (query, reference) = (query?, reference?);
+    let scale = CostScale::new(options.cost, units.gain());
+    let penalty = scale.to_kernel(options.penalty, options.cost_unit);
+    let scoring = Scoring { penalty, ..options.scoring() };
+    let area = Area {
+        query: query.signal(0),
+        reference: reference.signal(0),
+        rule: Rule::new(scoring, query.channels()),
+        meter: &Meter::new(progress, values.len() as f64),
+    };
+    fill(engine, area, options.mode, gpu::SLAB_CELLS, &mut values)?;
+
+    if scoring.may_overflow(area.query, area.reference) {
+        refuse_overflow(&values, columns)?;
     }
+    let mut unit = scale.to_user(1.0);
+    if is_cosine {
+        values.iter_mut().for_each(|value| *value *= unit as f32);
+        unit = 1.0;
+    }
+    Ok(Matrix { rows, columns, values, unit })
 }
 
-#[derive(Clone, Copy)]
-struct Job<'a> {
-    query: &'a [f32],
-    reference: &'a [f32],
+fn fill(
+    engine: &Engine,
+    area: Area,
     mode: Mode,
-    scoring: Scoring,
+    slab_cells: usize,
+    values: &mut [f32],
+) -> Result<()> {
+    match engine.gpu() {
+        Some(device) => gpu::fill(device, area, mode, slab_cells, values)?,
+        None => simd::fill(engine, area, mode, values)?,
+    }
+    // The kernels leave NaN where a gap is in the way.
+    if area.reference.values.iter().any(|value| value.is_nan()) {
+        values.iter_mut().for_each(|value| *value = value.min(f32::INFINITY));
+    }
+    Ok(())
 }
 
-impl Job<'_> {
-    fn fill(
-        self,
-        engine: &Engine,
-        slab_cells: usize,
-        values: &mut [f32],
-        progress: Progress,
-    ) -> Result<()> {
-        match engine.gpu() {
-            Some(device) => gpu::fill(device, self, slab_cells, values, progress),
-            None => simd::fill(engine, self, values, progress),
-        }
+fn refuse_overflow(values: &[f32], columns: usize) -> Result<()> {
+    match values.iter().position(|value| value.is_infinite()) {
+        Some(cell) => Err(Error::Input(format!(
+            "the cost overflows float32 in row {} (counted from 0); scale or normalize the signals",
+            cell / columns
+        ))),
+        None => Ok(()),
     }
 }
 
 /// Which rows of a grid of `down` by `across` tiles have a tile on an anti-diagonal.
 fn tiles_on_diagonal(diagonal: usize, down: usize, across: usize) -> Range<usize> {
     (diagonal + 1).saturating_sub(across)..down.min(diagonal + 1)
-}
-
-fn check(engine: &Engine, seed: u64) -> Result<Verdict> {
-    // Small enough that the larger matrices take several slabs on a GPU.
-    const SLAB_CELLS: usize = 100_000;
-    let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    for (mode, cost, penalty, limits) in [
-        (Mode::Global, Cost::Squared, 0.0, [130..300, 500..700]),
-        (Mode::Subsequence, Cost::Squared, 0.5, [65..80, 2049..2200]),
-        (Mode::Global, Cost::Absolute, 0.25, [1..100, 1..20]),
-        (Mode::Subsequence, Cost::Absolute, 0.0, [1..20, 1..300]),
-    ] {
-        let [query, reference]: [Vec<f32>; 2] = limits.map(|lengths| {
-            (0..rng.random_range(lengths)).map(|_| rng.random_range(-2.0..2.0)).collect()
-        });
-        let scoring = Scoring { cost, penalty };
-        let expected = scalar::matrix(&query, &reference, mode, scoring);
-        let mut got = vec![f32::NAN; expected.len()];
-        let job = Job { query: &query, reference: &reference, mode, scoring };
-        job.fill(engine, SLAB_CELLS, &mut got, Progress::NONE)?;
-        if let Some(at) = (0..got.len()).find(|&at| got[at].to_bits() != expected[at].to_bits()) {
-            let (rows, columns) = (query.len(), reference.len());
-            return Ok(Verdict::Failed(format!(
-                "{rows} × {columns}, {mode:?}, {scoring:?}: cell [{}][{}] is {:?}, not {:?}",
-                at / columns,
-                at % columns,
-                got[at],
-                expected[at]
-            )));
-        }
-    }
-    Ok(Verdict::Passed)
 }

@@ -81,6 +81,7 @@ impl Normalizer {
     /// Only the lengths of `layout` are used. The device may still be at work on return.
     pub fn run(&mut self, samples: &mut Buffer<f32>, layout: &Signals) -> Result<()> {
         assert!(layout.samples().len() <= samples.capacity(), "the buffer holds every signal");
+        samples.require_on(&self.gpu)?;
         self.scales.reserve(layout.count())?;
         self.signal_count = layout.count();
         self.long_signals.clear();

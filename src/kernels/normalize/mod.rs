@@ -3,11 +3,15 @@
 mod channels;
 pub mod gpu;
 pub(crate) mod moving;
+pub(crate) mod rolling;
 pub mod scalar;
 mod simd;
+mod unit;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+
+pub(crate) use unit::unit_samples;
 
 use super::{Entry, Verdict};
 use crate::gpu::Gpu;

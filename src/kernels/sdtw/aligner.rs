@@ -1,172 +1,167 @@
-//! The two things that a back end does for a search: sweep for costs, and trace for starts.
+//! The back end of a search. It keeps nothing between calls but memory to reuse: all state is in
+//! the handles that it gives out.
 
-use std::ops::Range;
+use std::sync::OnceLock;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::cast_slice;
+use fearless_simd::Level;
 
-use super::Rule;
-use crate::progress::Meter;
-use crate::{Result, Signals};
+use super::gpu::{DeviceCarried, GpuAligner};
+use super::loaded::{HostQueries, HostReference};
+use super::simd::{CpuAligner, HostCarried};
+use super::{End, Plan, Queries, Reference, Sweep, Task, Trace, Traced, shares};
+use crate::signals::Samples;
+use crate::{Engine, Error, Result, Signals};
 
-/// The reference is only ever cut at multiples of this, which every tile width divides.
-pub const GRAIN: usize = 24;
+/// Tracing fewer cells than this takes a core no longer than a launch takes a GPU.
+const CELLS_PER_LAUNCH: usize = 1 << 19;
+/// A long trace is serial work, at which a core keeps up with a GPU unless it has more rows than
+/// this. So a GPU takes traces of fewer rows only if they are this many times shorter.
+const TALL_TRACE: usize = 4096;
+const SHORTER_UNLESS_TALL: usize = 64;
 
-/// What stays the same while a batch of queries is searched.
-#[derive(Clone, Copy)]
-pub struct Task<'a> {
-    /// A GPU has its own copy of the samples, and takes only the lengths from here.
-    pub queries: &'a Signals<'a>,
-    pub reference: &'a [f32],
-    pub rule: Rule,
-    pub meter: &'a Meter<'a>,
+/// Runs sweeps and traces on the CPU, or on one queue of a GPU.
+pub struct Aligner {
+    pub cpu: CpuAligner,
+    gpu: Option<GpuAligner>,
+    /// Traces of fewer cells in all stay on the host.
+    pub least_gpu_cells: usize,
 }
 
-impl<'a> Task<'a> {
-    pub fn query(&self, index: u32) -> &'a [f32] {
-        self.queries.get(index as usize)
-    }
-
-    pub fn rows(&self, index: u32) -> usize {
-        self.queries.range(index as usize).len()
-    }
+/// What sweeps leave on the back end: columns for later sweeps, and the best end of each block.
+pub enum Carried {
+    Host(HostCarried),
+    Device(DeviceCarried),
 }
 
-/// How some of the queries go over the reference.
-#[derive(Clone, Debug)]
-pub struct Plan {
-    pub queries: Vec<u32>,
-    /// The reference is taken this many columns at a time,
-    pub slab: usize,
-    /// each slab in this many pieces that run side by side.
-    pub pieces: usize,
-    /// Rows for each GPU lane.
-    pub rows: usize,
-}
-
-/// How many columns it usually takes until a sweep no longer shows where it began.
-pub fn settling_columns(query_length: usize) -> usize {
-    query_length + query_length / 8 + 2 * GRAIN
-}
-
-/// One query over a stretch of the reference, for the minima of the last row.
-#[derive(Clone, Debug)]
-pub struct Sweep {
-    pub query: u32,
-    /// Begins at a multiple of [`GRAIN`]; ends at one, or with the reference.
-    pub columns: Range<usize>,
-    /// Where the column before is stored; [`Rule::unreached`] if `None`.
-    pub from: Option<u32>,
-    /// Where to store the last column. No other sweep of the call may use that place.
-    pub to: Option<u32>,
-    /// Where its minima go.
-    pub out: u32,
-}
-
-/// A cell of the last row. Orders by cost, and the earliest of equals first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
-#[repr(transparent)]
-pub struct End(u64);
-
-impl End {
-    /// After every real end.
-    pub const NONE: Self = Self((f32::INFINITY.to_bits() as u64) << 32 | u32::MAX as u64);
-
-    pub fn new(cost: f32, column: usize) -> Self {
-        Self(u64::from(cost.to_bits()) << 32 | column as u64)
-    }
-
-    pub fn cost(self) -> f32 {
-        f32::from_bits((self.0 >> 32) as u32)
-    }
-
-    pub fn column(self) -> usize {
-        self.0 as u32 as usize
-    }
-}
-
-/// One query over a stretch of the reference, for the cost and start of some of its ends.
-///
-/// The column before the window is taken as zeros, a lower bound. A path that begins inside
-/// the window has then beaten anything that could come from outside, so it is the true one.
-#[derive(Clone, Debug)]
-pub struct Window {
-    pub query: u32,
-    /// A multiple of [`GRAIN`].
-    pub begin: usize,
-    /// The columns to report.
-    pub ends: Range<usize>,
-}
-
-impl Window {
-    pub fn columns(&self) -> Range<usize> {
-        self.begin..self.ends.end
-    }
-
-    /// The value of every cell in the column before the window.
-    pub fn outside(&self) -> f32 {
-        if self.begin == 0 { f32::INFINITY } else { 0.0 }
-    }
-}
-
-/// An end as a [`Window`] sees it.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Traced {
-    /// 1 + the window's column in which the path begins; 0 if it comes from outside.
-    pub origin: u32,
-    /// Exact if the start is known, else a lower bound.
-    pub cost: f32,
-}
-
-impl Traced {
-    pub fn start(self, window: &Window) -> Option<usize> {
-        Some(window.begin + self.origin.checked_sub(1)? as usize)
-    }
-}
-
-/// A back end.
-pub trait Aligner {
-    /// Shares out `queries` among plans that keep the hardware busy.
-    fn plan(&self, task: Task, queries: &[u32]) -> Vec<Plan>;
-
-    /// Makes room for `cells` cells of stored columns.
-    fn reserve_columns(&mut self, cells: usize) -> Result<()>;
-
-    /// Makes room for `count` minima.
-    fn reserve_minima(&mut self, count: usize) -> Result<()>;
-
-    /// Starts the sweeps, which keep the best end of every `block` columns (a multiple of [`GRAIN`]).
-    fn sweep(&mut self, task: Task, plan: &Plan, sweeps: &[Sweep], block: usize) -> Result<()>;
-
+impl Carried {
     /// For each of the latest sweeps, whether the column that it stored differs from the one before.
-    fn changed(&mut self) -> Result<Vec<bool>>;
-
-    /// The first `count` minima.
-    fn minima(&mut self, count: usize) -> Result<&[End]>;
-
-    /// Fills `traced` with every end of every window, in order.
-    fn trace(&mut self, task: Task, windows: &[Window], traced: &mut [Traced]) -> Result<()>;
-}
-
-/// The first `len` elements of a buffer that is kept, because fresh pages are slow to map.
-pub fn scratch<T: Pod>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
-    if buffer.len() < len {
-        *buffer = bytemuck::zeroed_vec(len);
+    pub fn changed(&mut self) -> Result<Vec<bool>> {
+        match self {
+            Self::Host(carried) => Ok(std::mem::take(&mut carried.changed)),
+            Self::Device(carried) => carried.changed(),
+        }
     }
-    &mut buffer[..len]
+
+    /// Waits for the sweeps, and copies out the first minima.
+    pub fn read_minima(&self, minima: &mut [End]) -> Result<()> {
+        match self {
+            Self::Host(carried) => minima.copy_from_slice(&carried.minima[..minima.len()]),
+            Self::Device(carried) => carried.read_minima(minima)?,
+        }
+        Ok(())
+    }
 }
 
-/// Cuts `traced` into the ends of each group of windows.
-pub fn shares<'t, 'w>(
-    mut traced: &'t mut [Traced],
-    groups: impl Iterator<Item = &'w [Window]>,
-) -> impl Iterator<Item = (&'w [Window], &'t mut [Traced])> {
-    groups.map(move |windows| {
-        let own = traced.split_off_mut(..count_ends(windows));
-        (windows, own.expect("there is room for every end"))
-    })
-}
+impl Aligner {
+    pub fn new(engine: &Engine, level: Level) -> Result<Self> {
+        let gpu = engine.gpu().map(GpuAligner::new).transpose()?;
+        Ok(Self { cpu: CpuAligner::new(engine, level), gpu, least_gpu_cells: CELLS_PER_LAUNCH })
+    }
 
-pub fn count_ends(windows: &[Window]) -> usize {
-    windows.iter().map(|window| window.ends.len()).sum()
+    pub fn is_gpu(&self) -> bool {
+        self.gpu.is_some()
+    }
+
+    /// Whether the [`coarse`](super::coarse) recurrence is much faster than float32 here.
+    pub fn coarse_pays(&self) -> bool {
+        self.gpu.as_ref().is_none_or(GpuAligner::coarse_pays)
+    }
+
+    /// Loads one float32 signal. A GPU keeps it if it has at most `room` values; by default, if it
+    /// takes at most a quarter of the memory. Else each launch gets the parts that it needs.
+    pub fn load_reference<'a>(
+        &self,
+        signal: Signals<'a>,
+        room: Option<usize>,
+    ) -> Result<Reference<'a>> {
+        self.load(HostReference::Samples(signal), room)
+    }
+
+    /// Loads a reference for the [`coarse`](super::coarse) recurrence.
+    pub fn load_reference_codes(&self, words: Vec<u32>) -> Result<Reference<'static>> {
+        self.load(HostReference::Codes(words), None)
+    }
+
+    fn load<'a>(&self, host: HostReference<'a>, room: Option<usize>) -> Result<Reference<'a>> {
+        let mut reference = Reference { host, device: None };
+        if let Some(gpu) = &self.gpu {
+            reference.device = gpu.load_reference(reference.samples(), room)?;
+        }
+        Ok(reference)
+    }
+
+    /// Loads float32 queries without gaps.
+    pub fn load_queries<'a>(&self, given: &'a Signals<'a>) -> Result<Queries<'a>> {
+        let samples = Samples { values: given.samples(), channels: given.channels() };
+        let device = self.gpu.as_ref().map(|gpu| gpu.load_queries(samples)).transpose()?;
+        Ok(Queries { given, host: HostQueries::AsGiven, device })
+    }
+
+    /// Loads `words` for the [`coarse`](super::coarse) recurrence, one for each sample of `like`.
+    pub fn load_query_codes<'a>(&self, like: &Queries<'a>, words: Vec<u32>) -> Result<Queries<'a>> {
+        let samples = Samples { values: cast_slice(&words), channels: 1 };
+        let device = self.gpu.as_ref().map(|gpu| gpu.load_queries(samples)).transpose()?;
+        Ok(Queries { given: like.given, host: HostQueries::Codes(words), device })
+    }
+
+    /// Z-normalizes queries of one channel where they are.
+    pub fn normalize(&mut self, queries: &mut Queries) -> Result<()> {
+        queries.host = HostQueries::Normalized(OnceLock::new());
+        match (&mut self.gpu, &mut queries.device) {
+            (Some(gpu), Some(samples)) => gpu.normalize(samples, queries.given),
+            _ => queries.on_host(self.cpu.engine()).map(drop),
+        }
+    }
+
+    /// Shares out `queries` among plans that keep the hardware busy.
+    pub fn plan(&self, task: Task, queries: &[u32]) -> Vec<Plan> {
+        match &self.gpu {
+            Some(gpu) => gpu.plan(task, queries),
+            None => self.cpu.plan(task, queries),
+        }
+    }
+
+    /// Room for `words` words of stored columns, and for `minima` minima.
+    pub fn carry(&self, words: usize, minima: usize) -> Result<Carried> {
+        Ok(match &self.gpu {
+            Some(gpu) => Carried::Device(gpu.carry(words, minima)?),
+            None => Carried::Host(HostCarried::new(words, minima)),
+        })
+    }
+
+    /// Starts `sweeps`, whose blocks have `block` columns, a multiple of [`GRAIN`](super::GRAIN).
+    pub fn sweep(
+        &mut self,
+        task: Task,
+        plan: &Plan,
+        sweeps: &[Sweep],
+        block: usize,
+        carried: &mut Carried,
+    ) -> Result<()> {
+        match (&mut self.gpu, carried) {
+            (Some(gpu), Carried::Device(carried)) => gpu.sweep(task, plan, sweeps, block, carried),
+            (None, Carried::Host(carried)) => self.cpu.sweep(task, sweeps, block, carried),
+            _ => Err(Error::Backend("a sweep was given another back end's columns".into())),
+        }
+    }
+
+    /// Fills `traced` with every block of every trace, in order.
+    pub fn trace(&mut self, task: Task, traces: &[Trace], traced: &mut [Traced]) -> Result<()> {
+        let cells = traces.iter().map(|trace| task.rows(trace.query) * trace.columns().len());
+        let work = cells.sum::<usize>().saturating_mul(task.rule.channels * task.rule.ways);
+        let Some(gpu) = self.gpu.as_mut().filter(|_| work >= self.least_gpu_cells) else {
+            return self.cpu.trace(task, traces, traced);
+        };
+        let room = gpu.max_columns(task.rule);
+        let is_for_gpu = |trace: &Trace| {
+            let is_tall = task.rows(trace.query) > TALL_TRACE;
+            trace.columns().len() <= if is_tall { room } else { room / SHORTER_UNLESS_TALL }
+        };
+        let groups = traces.chunk_by(|a, b| is_for_gpu(a) == is_for_gpu(b));
+        shares(traced, groups).try_for_each(|(traces, traced)| match is_for_gpu(&traces[0]) {
+            true => gpu.trace(task, traces, traced),
+            false => self.cpu.trace(task, traces, traced),
+        })
+    }
 }

@@ -9,22 +9,22 @@
 //! Without a penalty each cell adds `max(d - 1, 0)`. With one, a cell adds `d`, which saves an
 //! instruction: the penalty gives one step back, and at most one cell in each row has no penalty.
 //!
-//! The kernels see two codes or two sums as the bits of an `f32`. The low half runs along the
+//! The kernels see two codes or two sums in each 32-bit word. The low half runs along the
 //! reference's first part, from its true beginning; the high half along the rest, from zeros.
 
 use super::{CellCost, Rule};
 
 /// The largest code. Below 2048, a half-precision float's bits count as integers do.
 pub const MAX_CODE: u16 = 2047;
-/// The largest sum: adding a penalty and a cell to it does not overflow. Also in `hip/sdtw.hip`.
+/// The largest sum: adding a penalty and a cell to it does not overflow. Also in `hip/cell.h`.
 pub const MAX_SUM: u16 = u16::MAX - 2 * MAX_CODE;
 
-pub fn pack(low: u16, high: u16) -> f32 {
-    f32::from_bits(u32::from(low) | u32::from(high) << 16)
+pub fn pack(low: u16, high: u16) -> u32 {
+    u32::from(low) | u32::from(high) << 16
 }
 
-pub fn unpack(word: f32) -> [u16; 2] {
-    [word.to_bits() as u16, (word.to_bits() >> 16) as u16]
+pub fn unpack(word: u32) -> [u16; 2] {
+    [word as u16, (word >> 16) as u16]
 }
 
 /// Turns samples into codes, and sums back into costs.
@@ -41,7 +41,9 @@ impl Scale {
     pub fn fitting(reference: &[f32]) -> Option<Self> {
         let mut sample: Vec<f32> =
             reference.iter().copied().step_by(reference.len() / 1024 + 1).collect();
+        sample.retain(|value| !value.is_nan());
         sample.sort_unstable_by(f32::total_cmp);
+        sample.first()?;
         let [low, middle, high] =
             [1, 2, 3].map(|quartile| f64::from(sample[sample.len() * quartile / 4]));
         let exponent = ((high - low) * 6.0 / f64::from(MAX_CODE)).log2().round();
@@ -52,13 +54,14 @@ impl Scale {
     }
 
     pub fn code(self, sample: f32) -> u16 {
-        // Exact, unless the result is clamped anyway. The cast takes negative numbers to 0.
+        // Exact, unless the result is clamped anyway. The cast takes negative numbers to 0, and
+        // gaps too: those cost infinity, so any code gives a lower bound.
         (((f64::from(sample) * self.step.recip()).floor() - self.lowest) as u16).min(MAX_CODE)
     }
 
     pub fn rule(self, penalty: f32) -> Rule {
         let steps = ((f64::from(penalty) / self.step) as u16).min(MAX_CODE).saturating_sub(1);
-        Rule { cost: CellCost::Coarse, penalty: pack(steps, steps) }
+        Rule { cost: CellCost::Coarse, penalty: pack(steps, steps), ways: 1, channels: 1 }
     }
 
     /// The least that a match of `rows` samples can cost if `rule` gave it `sum`.

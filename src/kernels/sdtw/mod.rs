@@ -1,18 +1,21 @@
-//! Subsequence DTW. [`scalar`] defines it; [`crate::search`] drives the fast versions.
+//! The DTW recurrence, and what a back end does with it. It knows no search.
+//!
+//! [`scalar`] is the definition. A cell's arithmetic stands three times: there, in `simd/cell.rs`
+//! and in `hip/cell.h`. `docs/algorithm.md` has the glossary.
 
 mod aligner;
-mod check;
-pub(crate) mod coarse;
-pub(crate) mod gpu;
+pub mod coarse;
+pub mod gpu;
+mod jobs;
+mod loaded;
+pub mod path;
+mod rule;
 pub mod scalar;
 mod scoring;
-pub(crate) mod simd;
+pub mod simd;
 
-pub(crate) use aligner::*;
-pub(crate) use scoring::{CellCost, Rule, cost_unit};
-pub use scoring::{Cost, Scoring};
-
-use super::Entry;
-
-pub(super) const ENTRY: Entry =
-    Entry { name: "sdtw", specialisations: gpu::specialisations, check: check::check };
+pub use aligner::{Aligner, Carried};
+pub use jobs::*;
+pub use loaded::{Queries, Reference, Task};
+pub use rule::{CellCost, Rule};
+pub use scoring::{Cost, CostScale, MAX_STRETCH, Mode, Scoring, Sources, cost_unit};

@@ -1,144 +1,227 @@
-//! The definition of subsequence DTW, written to be read. Every other version gives these bytes.
+//! The definition of the recurrence, written to be read. Every other version gives these bytes.
+//!
+//! Row `i` is a query sample, column `j` a reference sample, and `P` the penalty:
 //!
 //! ```text
-//! D[0][j] = cost(q[0], r[j])
 //! D[i][j] = cost(q[i], r[j]) + min(D[i-1][j-1], D[i-1][j] + P, D[i][j-1] + P)
+//!                                  diagonal     up             left
+//! ```
+//!
+//! With a stretch limit of 2, a step up or left must follow a diagonal one. So each cell also
+//! keeps `E`, the cheapest path that has just taken that. [`Sources`] extends this to 3 and 4.
+//!
+//! ```text
+//! E[i][j] = cost(q[i], r[j]) + D[i-1][j-1]
+//! D[i][j] = cost(q[i], r[j]) + min(D[i-1][j-1], E[i-1][j] + P, E[i][j-1] + P)
 //! ```
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::{Cost, Scoring};
-use crate::search::{Match, SearchOptions};
+use super::{Cost, Scoring, Sources};
+use crate::signals::Samples;
 
-/// The neighbour that a cell's best path comes from.
+const INFINITY: f32 = f32::INFINITY;
+
+/// The neighbour that a path comes from, and which of that neighbour's ways.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
-    /// `[i-1][j-1]`
     Diagonal,
-    /// `[i-1][j]`
-    Up,
-    /// `[i][j-1]`
-    Left,
+    Up(u8),
+    Left(u8),
 }
 
-/// One cell from its three neighbours. Among equals the diagonal wins, then up.
-#[inline]
-pub fn cell(scoring: Scoring, q: f32, r: f32, diagonal: f32, up: f32, left: f32) -> (f32, Step) {
+impl Step {
+    /// The row, column and way that this step leads back to; `None` if that is above the matrix.
+    pub fn back_from(self, row: usize, column: usize) -> Option<(usize, usize, usize)> {
+        let row_above = row.checked_sub(1);
+        Some(match self {
+            Self::Diagonal => (row_above?, column - 1, 0),
+            Self::Up(way) => (row_above?, column, way.into()),
+            Self::Left(way) => (row, column - 1, way.into()),
+        })
+    }
+}
+
+/// The cheapest step into one way of a cell, and the cost so far. Among equals the diagonal wins,
+/// then up. `up` and `left` give the ways of those neighbours.
+#[inline(always)]
+pub fn cheapest_step(
+    sources: Sources,
+    penalty: f32,
+    diagonal: f32,
+    up: impl Fn(usize) -> f32,
+    left: impl Fn(usize) -> f32,
+) -> (f32, Step) {
+    let up = sources.up.map(|way| (up(way) + penalty, Step::Up(way as u8)));
+    let left = sources.left.map(|way| (left(way) + penalty, Step::Left(way as u8)));
     let mut best = (diagonal, Step::Diagonal);
-    for other in [(up + scoring.penalty, Step::Up), (left + scoring.penalty, Step::Left)] {
-        best = std::hint::select_unpredictable(other.0 < best.0, other, best);
+    for other in [up, left].into_iter().flatten() {
+        best = select_unpredictable(other.0 < best.0, other, best);
     }
-    let d = q - r;
-    let total = match scoring.cost {
-        Cost::Squared => d.mul_add(d, best.0),
-        Cost::Absolute => d.abs() + best.0,
+    best
+}
+
+/// `so_far` plus the cost of pairing `q` with `r`. A gap costs infinity.
+#[inline(always)]
+pub fn add_cost(cost: Cost, q: &[f32], r: &[f32], so_far: f32) -> f32 {
+    let differences = q.iter().zip(r).map(|(q, r)| q - r);
+    let add_square = |sum: f32, d: f32| d.mul_add(d, sum);
+    let total = match cost {
+        Cost::Squared | Cost::Cosine => differences.fold(so_far, add_square),
+        Cost::Euclidean if q.len() > 1 => differences.fold(0.0, add_square).sqrt() + so_far,
+        Cost::Absolute | Cost::Euclidean => differences.fold(so_far, |sum, d| d.abs() + sum),
     };
-    (total, best.1)
+    if total.is_nan() { INFINITY } else { total }
 }
 
-/// Visits every cell `(i, j)` with its step, column by column, and gives the last row.
-fn fill(
-    query: &[f32],
-    reference: &[f32],
+/// One way of one cell.
+#[derive(Clone, Copy, Debug)]
+pub struct Way {
+    pub cost: f32,
+    pub step: Step,
+    /// The column in which its path begins.
+    pub start: usize,
+}
+
+/// Visits every cell, column by column, with its row, its column and its ways.
+/// Cells for which `is_allowed` is false are infinite.
+pub fn fill(
+    query: Samples,
+    reference: Samples,
     scoring: Scoring,
-    mut visit: impl FnMut(usize, usize, Step),
-) -> Vec<f32> {
-    let mut column = vec![f32::INFINITY; query.len()];
-    let mut last_row = Vec::with_capacity(reference.len());
-    for (j, &r) in reference.iter().enumerate() {
-        // A row of zeros above the matrix lets a match start anywhere.
-        let (mut diagonal, mut up) = (0.0, 0.0);
-        for (i, &q) in query.iter().enumerate() {
-            let left = column[i];
-            let (total, step) = cell(scoring, q, r, diagonal, up, left);
-            visit(i, j, step);
-            (diagonal, up, column[i]) = (left, total, total);
-        }
-        last_row.push(up);
+    is_allowed: impl Fn(usize, usize) -> bool,
+    visit: impl FnMut(usize, usize, &[Way]),
+) {
+    match scoring.ways() {
+        1 => fill_ways::<1>(query, reference, scoring, is_allowed, visit),
+        2 => fill_ways::<2>(query, reference, scoring, is_allowed, visit),
+        4 => fill_ways::<4>(query, reference, scoring, is_allowed, visit),
+        _ => fill_ways::<6>(query, reference, scoring, is_allowed, visit),
     }
-    last_row
 }
 
-/// The cost and the exclusive end of the best match: the earliest minimum of the last row.
-pub fn best_end(query: &[f32], reference: &[f32], scoring: Scoring) -> (f32, usize) {
-    earliest_minimum(&last_row(query, reference, scoring))
-}
-
-/// The cost of the best match that ends at each sample of the reference.
-pub fn last_row(query: &[f32], reference: &[f32], scoring: Scoring) -> Vec<f32> {
-    fill(query, reference, scoring, |_, _, _| ())
-}
-
-fn earliest_minimum(costs: &[f32]) -> (f32, usize) {
-    let last = (1..costs.len()).fold(0, |best, j| if costs[j] < costs[best] { j } else { best });
-    (costs[last], last + 1)
-}
-
-/// The cost and span of the best match.
-pub fn best(query: &[f32], reference: &[f32], scoring: Scoring) -> (f32, Range<usize>) {
-    // Where the best path to each cell of the latest column starts.
-    let (mut starts, mut diagonal) = (vec![0; query.len()], 0);
-    let mut last_starts = Vec::with_capacity(reference.len());
-    let costs = fill(query, reference, scoring, |i, j, step| {
-        let start = match step {
-            _ if i == 0 => j,
-            Step::Diagonal => diagonal,
-            Step::Up => starts[i - 1],
-            Step::Left => starts[i],
-        };
-        diagonal = std::mem::replace(&mut starts[i], start);
-        if i + 1 == query.len() {
-            last_starts.push(start);
+fn fill_ways<const WAYS: usize>(
+    query: Samples,
+    reference: Samples,
+    scoring: Scoring,
+    is_allowed: impl Fn(usize, usize) -> bool,
+    mut visit: impl FnMut(usize, usize, &[Way]),
+) {
+    let border = |cost, start| [Way { cost, step: Step::Diagonal, start }; WAYS];
+    let sources: [Sources; WAYS] = std::array::from_fn(|way| scoring.sources(way));
+    let mut column = vec![border(INFINITY, 0); query.len()];
+    for (j, r) in reference.iter().enumerate() {
+        let mut up = border(scoring.mode.row_above(), j);
+        let mut diagonal = if j == 0 { border(0.0, j)[0] } else { up[0] };
+        for (i, (q, left)) in query.iter().zip(&mut column).enumerate() {
+            let mut cell = border(INFINITY, j);
+            for (way, sources) in cell.iter_mut().zip(sources).filter(|_| is_allowed(i, j)) {
+                let (so_far, step) = cheapest_step(
+                    sources,
+                    scoring.penalty,
+                    diagonal.cost,
+                    |way| up[way].cost,
+                    |way| left[way].cost,
+                );
+                let start = match step {
+                    Step::Diagonal => diagonal.start,
+                    Step::Up(way) => up[usize::from(way)].start,
+                    Step::Left(way) => left[usize::from(way)].start,
+                };
+                *way = Way { cost: add_cost(scoring.cost, q, r, so_far), step, start };
+            }
+            visit(i, j, &cell);
+            (diagonal, up, *left) = (left[0], cell, cell);
         }
+    }
+}
+
+/// The cost and span of the cheapest path, the earliest to end among equals, if any is finite.
+pub fn best(query: Samples, reference: Samples, scoring: Scoring) -> Option<(f32, Range<usize>)> {
+    let (last_row, mut best) = (query.len() - 1, (INFINITY, 0..0));
+    fill(
+        query,
+        reference,
+        scoring,
+        |_, _| true,
+        |i, j, ways| {
+            if i == last_row && ways[0].cost < best.0 {
+                best = (ways[0].cost, ways[0].start..j + 1);
+            }
+        },
+    );
+    Some(best).filter(|best| best.0 < INFINITY)
+}
+
+/// The cost of every cell, row after row.
+pub fn matrix(query: Samples, reference: Samples, scoring: Scoring) -> Vec<f32> {
+    let columns = reference.len();
+    let mut costs = vec![0.0; query.len() * columns];
+    fill(
+        query,
+        reference,
+        scoring,
+        |_, _| true,
+        |i, j, ways| costs[i * columns + j] = ways[0].cost,
+    );
+    costs
+}
+
+/// Each `[row, column]` of the cheapest path to the last cell, which must be finite.
+pub fn path(
+    query: Samples,
+    reference: Samples,
+    scoring: Scoring,
+    is_allowed: impl Fn(usize, usize) -> bool,
+) -> Vec<[usize; 2]> {
+    let (rows, mut steps) = (query.len(), Vec::new());
+    fill(query, reference, scoring, is_allowed, |_, _, ways| {
+        steps.extend(ways.iter().map(|way| way.step));
     });
-    let (cost, end) = earliest_minimum(&costs);
-    (cost, last_starts[end - 1]..end)
+    let (mut path, mut at) = (Vec::new(), Some((rows - 1, reference.len() - 1, 0)));
+    while let Some((i, j, way)) = at {
+        path.push([i, j]);
+        at = steps[(j * rows + i) * scoring.ways() + way].back_from(i, j);
+    }
+    path.reverse();
+    path
 }
 
-/// The matches of query number `index`, from the whole matrix of steps.
-pub fn search(
-    index: usize,
-    query: &[f32],
-    reference: &[f32],
-    options: &SearchOptions,
-) -> Vec<Match> {
-    let rows = query.len();
-    let mut steps = Vec::with_capacity(rows * reference.len());
-    let costs = fill(query, reference, options.scoring(), |_, _, step| steps.push(step));
-    let mut ends: Vec<usize> =
-        (0..costs.len()).filter(|&j| costs[j] <= options.cost_limit()).collect();
-    ends.sort_by(|&a, &b| costs[a].total_cmp(&costs[b]));
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
 
-    let mut kept: Vec<Match> = Vec::new();
-    for last in ends {
-        if kept.len() == options.match_limit() {
-            break;
+    use super::*;
+
+    /// Tries every path on from `at`, at which the samples have been paired `uses` times so far.
+    fn cheapest(q: &[f32], r: &[f32], at: [usize; 2], uses: [usize; 2], limit: usize) -> f32 {
+        let [i, j] = at;
+        if i == q.len() || j == r.len() || uses[0] > limit || uses[1] > limit {
+            return INFINITY;
         }
-        let (mut i, mut j) = (rows - 1, last);
-        let mut path = vec![[i, j]];
-        while i > 0 {
-            (i, j) = match steps[j * rows + i] {
-                Step::Diagonal => (i - 1, j - 1),
-                Step::Up => (i - 1, j),
-                Step::Left => (i, j - 1),
-            };
-            path.push([i, j]);
-        }
-        path.reverse();
-        let (start, end) = (j, last + 1);
-        if kept.iter().all(|other| other.end <= start || end <= other.start) {
-            let path = options.path.then_some(path);
-            kept.push(Match {
-                query: index,
-                rank: kept.len() + 1,
-                start,
-                end,
-                reference: 0,
-                cost: costs[last],
-                wide_cost: costs[last].into(),
-                path,
+        let rest = match at == [q.len() - 1, r.len() - 1] {
+            true => 0.0,
+            false => cheapest(q, r, [i + 1, j + 1], [1, 1], limit)
+                .min(1.0 + cheapest(q, r, [i + 1, j], [1, uses[1] + 1], limit))
+                .min(1.0 + cheapest(q, r, [i, j + 1], [uses[0] + 1, 1], limit)),
+        };
+        (q[i] - r[j]).powi(2) + rest
+    }
+
+    #[test]
+    fn the_ways_find_the_cheapest_of_all_paths_within_the_stretch_limit() {
+        let mut rng = ChaCha8Rng::seed_from_u64(0);
+        for stretch in [None, Some(1), Some(2), Some(3), Some(4)].repeat(200) {
+            let [q, r] = [(); 2].map(|()| {
+                Vec::from_iter((0..rng.random_range(1..8)).map(|_| rng.random_range(0..6) as f32))
             });
+            let [query, reference] = [&q, &r].map(|values| Samples { values, channels: 1 });
+            let costs =
+                matrix(query, reference, Scoring { penalty: 1.0, stretch, ..Scoring::default() });
+            let expected = cheapest(&q, &r, [0, 0], [1, 1], stretch.unwrap_or(usize::MAX));
+            assert_eq!(costs.last(), Some(&expected), "{q:?} {r:?} {stretch:?}");
         }
     }
-    kept
 }

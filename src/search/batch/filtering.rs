@@ -1,134 +1,137 @@
 //! Sends a batch through the 16-bit filter where that pays. Queries that it fails stay open.
 
-use super::{Batch, Scratch, aligner, balanced_block, host_work, rows_of};
-use crate::kernels::sdtw::gpu::coarse_pays;
-use crate::kernels::sdtw::{Task, scratch};
-use crate::search::ends;
+use super::{Batch, Search, minima_of};
+use crate::Result;
+use crate::kernels::sdtw::{CellCost, End, Task, scratch};
+use crate::search::ends::{self, Minima};
 use crate::search::filter::{Filter, MAX_ROWS};
-use crate::search::selection::Blocks;
-use crate::{Cost, Result, Signals};
+use crate::search::selection::{Bounds, usual_margin};
 
-/// This many queries go first. If the filter fails any of them, the others skip it.
-const PILOTS: usize = 3;
-/// With fewer queries, a failed pilot would cost more than a tenth of the search.
-const MIN_QUERIES: usize = 16 * PILOTS;
+/// This many queries go first, as a trial. If the filter fails any of them, the others skip it.
+const TRIALS: usize = 3;
+/// With fewer queries, a failed trial would cost more than a tenth of the search.
+const MIN_QUERIES: usize = 16 * TRIALS;
 /// A longer reference would take much memory to fold.
 const MAX_COLUMNS: usize = 1 << 28;
 /// No cost overflows with values below this, so the filter hides no error.
 const MAX_MAGNITUDE: f32 = 1e30;
+/// A match usually takes this many traced blocks under the filter's looser bounds.
+const BLOCKS_PER_MATCH: usize = 4;
+/// Unfolding a minimum takes about as long as sweeping this many cells.
+const MINIMUM_WEIGHT: usize = 256;
 
-impl Batch<'_, '_> {
-    pub(super) fn filter(&mut self, kept: &mut Scratch) -> Result<()> {
-        if self.options.cost != Cost::Absolute {
+/// When the filter pays on a back end.
+struct Worth {
+    /// The filter saves as much time as tracing one in this many columns takes.
+    columns_per_traced: usize,
+    /// Fewer query samples do not repay folding the reference.
+    least_rows: usize,
+}
+
+/// Tracing and folding are mostly the host's work, so a GPU needs larger jobs.
+const ON_A_GPU: Worth = Worth { columns_per_traced: 192, least_rows: 1 << 15 };
+const ON_THE_CPU: Worth = Worth { columns_per_traced: 12, least_rows: 1 << 11 };
+
+impl Search<'_> {
+    /// Whether the filter is valid for this search.
+    pub(super) fn may_filter(&self) -> bool {
+        let rule = self.rule();
+        (rule.cost, rule.channels, self.goal.scoring.stretch) == (CellCost::Absolute, 1, None)
+            && self.view.kind.windows.len() <= 1
+    }
+}
+
+impl Batch<'_> {
+    pub(super) fn filter(&mut self, minima: &mut Vec<End>) -> Result<()> {
+        if !self.search.may_filter() {
             return Ok(());
         }
-        let (short, mut open): (Vec<u32>, Vec<u32>) = self
-            .open
-            .iter()
-            .partition(|&&query| self.queries.range(query as usize).len() <= MAX_ROWS);
-        let Some(blocks) = self.filter_blocks(&short) else { return Ok(()) };
-        self.catch_up_host()?;
-        let largest = self
-            .queries
-            .samples()
-            .iter()
-            .fold(self.options.penalty, |most, sample| most.max(sample.abs()));
-        let searcher = &mut *self.searcher;
-        if largest > MAX_MAGNITUDE {
+        let task = self.task;
+        let (short, mut open): (Vec<u32>, Vec<u32>) =
+            self.open.iter().partition(|&&query| task.rows(query) <= MAX_ROWS);
+        let Some(budget) = self.filter_budget(&short) else { return Ok(()) };
+        let values = task.queries.on_host(self.aligner.cpu.engine())?.values;
+        let penalty = self.search.goal.scoring.penalty;
+        if values.iter().fold(penalty, |most, value| most.max(value.abs())) > MAX_MAGNITUDE {
             return Ok(());
         }
-        if searcher.filter.as_ref().is_none_or(|filter| filter.folding.block != blocks.length) {
-            searcher.filter =
-                Filter::new(&searcher.engine, searcher.reference.samples(), blocks.length)?;
-        }
-        let Some(mut filter) = searcher.filter.take() else { return Ok(()) };
-        let codes = filter.encode(&searcher.engine, &self.queries);
-        filter.gpu.iter_mut().try_for_each(|gpu| gpu.load(&codes))?;
+        let filter = self.search.view.filter(self.aligner, self.search.balanced_block())?;
+        let Some(filter) = filter else { return Ok(()) };
+        let coarse = Task {
+            queries: &filter.encode(self.aligner, task.queries)?,
+            reference: &filter.codes,
+            columns: filter.codes.samples().len(),
+            rule: filter.folding.scale.rule(penalty),
+            ..task
+        };
 
-        let pilots: Vec<u32> =
-            short.iter().copied().step_by(short.len().div_ceil(PILOTS)).collect();
+        let trials: Vec<u32> =
+            short.iter().copied().step_by(short.len().div_ceil(TRIALS)).collect();
         let mut rest: Vec<u32> =
-            short.into_iter().filter(|query| !pilots.contains(query)).collect();
-        let mut failed = self.filter_some(&mut filter, &codes, &pilots, blocks, kept)?;
+            short.into_iter().filter(|query| !trials.contains(query)).collect();
+        let mut failed = self.filter_some(&filter, coarse, &trials, budget, minima)?;
         if failed.is_empty() && !rest.is_empty() {
-            rest = self.filter_some(&mut filter, &codes, &rest, blocks, kept)?;
+            rest = self.filter_some(&filter, coarse, &rest, budget, minima)?;
         }
         open.append(&mut failed);
         open.append(&mut rest);
         open.sort_unstable();
-        (self.open, self.searcher.filter) = (open, Some(filter));
+        self.open = open;
         Ok(())
     }
 
-    /// The blocks to bound, if `queries` are expected to repay the filter.
-    fn filter_blocks(&self, queries: &[u32]) -> Option<Blocks> {
-        let columns = self.searcher.reference().len();
-        let length = balanced_block(self.options, columns);
-        let blocks = |budget| {
-            (!queries.is_empty() && columns > length).then_some(Blocks {
-                length,
-                columns,
-                have_failed: false,
-                budget,
-            })
-        };
-        if let Some(budget) = self.searcher.tuning.filter_budget {
-            return blocks(budget);
-        }
-        let samples: usize =
-            queries.iter().map(|&query| self.queries.range(query as usize).len()).sum();
-        // The budget is what the filter saves, in traced columns. Those are mostly the host's
-        // work, as is folding the reference, so a GPU needs larger jobs.
-        let (budget, min_samples) = match self.searcher.engine.gpu() {
-            Some(gpu) if coarse_pays(&gpu.info().target) => (columns / 192, 1 << 15),
-            Some(_) => return None,
-            None => (columns / 12, 1 << 11),
-        };
-        if queries.len() < MIN_QUERIES || samples < min_samples || columns > MAX_COLUMNS {
+    /// How many columns each of `queries` may have traced, if they are expected to repay the filter.
+    fn filter_budget(&self, queries: &[u32]) -> Option<usize> {
+        let (columns, block) = (self.task.columns, self.search.balanced_block());
+        if queries.is_empty() || columns <= block {
             return None;
         }
-        let window = length + 2 * samples / queries.len();
-        blocks(budget).filter(|_| budget / (4 * window) >= self.options.top.unwrap_or(1))
+        if let Some(budget) = self.search.tuning.filter_budget {
+            return Some(budget);
+        }
+        let worth = if self.aligner.is_gpu() { ON_A_GPU } else { ON_THE_CPU };
+        let rows: usize = queries.iter().map(|&query| self.task.rows(query)).sum();
+        let is_large = queries.len() >= MIN_QUERIES && rows >= worth.least_rows;
+        let budget = columns / worth.columns_per_traced;
+        let per_match = BLOCKS_PER_MATCH * (block + 2 * rows / queries.len());
+        // With only a limit on the cost, the trial shows whether the matches are few enough.
+        let matches = Some(self.search.goal.most_matches).filter(|&most| most < usize::MAX);
+        let pays = self.aligner.coarse_pays() && budget / per_match >= matches.unwrap_or(1);
+        (pays && is_large && columns <= MAX_COLUMNS).then_some(budget)
     }
 
     /// Settles the queries that the filter leaves few blocks of, and gives the others.
     fn filter_some(
         &mut self,
-        filter: &mut Filter,
-        codes: &Signals,
+        filter: &Filter,
+        coarse: Task,
         queries: &[u32],
-        blocks: Blocks,
-        kept: &mut Scratch,
+        budget: usize,
+        minima: &mut Vec<End>,
     ) -> Result<Vec<u32>> {
-        let per_query = blocks.columns.div_ceil(blocks.length);
-        let minima = scratch(&mut kept.minima, codes.count() * per_query);
-        let rule = filter.folding.scale.rule(self.options.scoring().penalty);
-        let task = Task { queries: codes, reference: &filter.words, rule, meter: self.meter };
-        let aligner = aligner(&mut filter.gpu, &mut self.searcher.cpu);
-        ends::find(aligner, task, queries, self.searcher.tuning, blocks.length, minima)?;
+        let (task, folding, block) = (self.task, filter.folding, filter.folding.block);
+        let per_query = task.columns.div_ceil(block);
+        let ends = scratch(minima, task.queries.count() * per_query);
+        let minima = Minima { block, ends, scratch: self.swept };
+        ends::find(self.aligner, coarse, queries, self.search.tuning, minima)?;
 
-        let folding = filter.folding;
-        let rows = rows_of(minima, per_query, queries).collect();
-        let bounds = self.searcher.cpu.map(
-            rows,
-            host_work(queries.len() * per_query),
-            |(query, minima)| {
-                folding.unfold(rule, task.rows(query), minima);
-                Ok((query, minima))
-            },
-        )?;
-        let (mut failed, mut settled_samples) = (Vec::new(), 0);
-        for mut selection in self.select(bounds.into_iter(), blocks, &mut kept.traced)? {
-            let rows = task.rows(selection.query);
-            self.float_cells += (rows * selection.spent.min(blocks.budget)) as f64;
-            if selection.has_given_up() {
-                failed.push(selection.query);
-            } else {
-                settled_samples += rows;
-                self.settled.append(&mut selection.matches);
+        let (rows, work) = (minima_of(ends, task, queries).collect(), queries.len() * per_query);
+        let bounds =
+            self.aligner.cpu.engine().share(rows, work * MINIMUM_WEIGHT, |(query, minima)| {
+                folding.unfold(coarse.rule, task.rows(query), minima);
+                let margin = usual_margin(task.rows(query));
+                Ok((query, Bounds { minima, block, columns: task.range(query), margin }))
+            })?;
+        let (mut failed, mut settled_rows) = (Vec::new(), 0);
+        for (query, spent) in self.select(bounds.into_iter(), budget)? {
+            self.float_cells += (task.rows(query) * spent.min(budget)) as f64;
+            match spent > budget {
+                true => failed.push(query),
+                false => settled_rows += task.rows(query),
             }
         }
-        self.meter.add(settled_samples * blocks.columns.saturating_sub(task.reference.len()))?;
+        // Their sweeps have counted only the folded columns.
+        task.meter.add(settled_rows * task.columns.saturating_sub(coarse.columns))?;
         Ok(failed)
     }
 }

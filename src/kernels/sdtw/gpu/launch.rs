@@ -1,28 +1,29 @@
-//! Launches of `hip/sdtw.hip`, and the device memory that launches reuse.
+//! Launches of `hip/sdtw.hip`, and the memory that launches reuse.
 
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
 use super::layout::{Fitter, Layout};
-use super::reference::DeviceReference;
-use super::{COLUMNS, Pass, kernel};
-use crate::Result;
+use super::reference::{self, Excerpts};
+use super::variant::Variant;
 use crate::gpu::{Buffer, Gpu, Launch};
-use crate::kernels::sdtw::{End, Task, Traced};
+use crate::kernels::sdtw::Task;
+use crate::{Error, Result};
 
 /// Stands for "no job" and "no column".
 pub const NONE: u32 = u32::MAX;
 const WAVES_PER_BLOCK: usize = 4;
 
-/// A job as sweeps and traces describe it. The last four fields are those of the kernel's `Job`.
+/// A sweep or a trace, as far as the kernel's `Job` has them in common.
 pub struct Job {
     pub query: u32,
     pub columns: Range<usize>,
-    pub out: u32,
-    pub outside: f32,
-    pub from: u32,
-    pub to: u32,
+    pub first_report: u32,
+    /// The bits of every cell in the column before, unless that is stored.
+    pub outside: u32,
+    /// The last two fields of the kernel's `Job`, which differ between the two.
+    pub particulars: [u32; 2],
 }
 
 /// `Job` in `hip/sdtw.hip`.
@@ -36,81 +37,100 @@ struct DeviceJob {
     first_column: u32,
     first_lane: u32,
     edge: u32,
-    out: u32,
-    outside: f32,
-    from: u32,
-    to: u32,
+    first_report: u32,
+    outside: u32,
+    particulars: [u32; 2],
 }
 
-pub struct Device {
-    pub gpu: Gpu,
-    pub reference: DeviceReference,
-    pub queries: Buffer<f32>,
-    pub columns: Buffer<f32>,
-    pub minima: Buffer<End>,
-    pub traced: Buffer<Traced>,
+/// `Planes` in `hip/sdtw.hip`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Planes {
+    channels: u32,
+    query_stride: u32,
+    reference_stride: u32,
+}
+
+/// Where the jobs of a launch leave their results.
+pub struct Outputs<'a> {
+    /// Device addresses, with room for every place that a job names.
+    pub reports: u64,
+    pub columns: u64,
+    /// Becomes each job's `changed`, then the waves' signals.
+    pub flags: &'a mut Buffer<u32>,
+    /// The columns of a sweep's blocks.
+    pub block: usize,
+}
+
+pub struct Launcher {
+    gpu: Gpu,
+    excerpts: Excerpts,
     jobs: Buffer<DeviceJob>,
     job_of_lane: Buffer<u32>,
     edges: Buffer<u32>,
-    /// Each job's `changed`, then the waves' signals.
-    flags: Buffer<u32>,
     /// Host copies, kept so that their pages are mapped only once.
     staged_jobs: Vec<DeviceJob>,
     /// The job of each lane, for each number of rows.
     staged_lanes: Vec<Vec<u32>>,
 }
 
-impl Device {
-    pub fn new(gpu: &Gpu, reference: DeviceReference) -> Result<Self> {
+impl Launcher {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
         Ok(Self {
             gpu: gpu.clone(),
-            reference,
-            queries: gpu.allocate(0)?,
-            columns: gpu.allocate(0)?,
-            minima: gpu.allocate(0)?,
-            traced: gpu.allocate(0)?,
+            excerpts: Excerpts::new(gpu)?,
             jobs: gpu.allocate(0)?,
             job_of_lane: gpu.allocate(0)?,
             edges: gpu.allocate(0)?,
-            flags: gpu.allocate(0)?,
             staged_jobs: Vec::new(),
             staged_lanes: Vec::new(),
         })
     }
 
-    /// Queues `jobs` with at most `preferred` rows a lane, in one launch for each kernel that they
-    /// need. Their stored columns and their results must have been reserved.
+    /// Queues `jobs` with at most `preferred` rows a lane, in one launch for each kernel needed.
     pub fn launch(
         &mut self,
         task: Task,
-        pass: Pass,
+        variant: &Variant,
         preferred: usize,
         jobs: impl Iterator<Item = Job> + Clone,
+        outputs: Outputs,
     ) -> Result<()> {
-        self.reference.fetch(task.reference, jobs.clone().map(|job| job.columns))?;
-        let target = &self.gpu.info().target;
-        let (wave, choices) = (target.wave, pass.rows(target));
-        let edge_steps = self.stage(task, Fitter::new(choices, preferred), choices.len(), jobs);
-        let (reports, words_per_cell, steps_per_block) = match pass {
-            Pass::Sweep { block } => (self.minima.address(0), 1, narrow(block / COLUMNS)),
-            Pass::Trace => (self.traced.address(0), 2, 0),
+        let queries = task.queries.device.as_deref();
+        let queries =
+            queries.ok_or_else(|| Error::Backend("the queries are not on a GPU".into()))?;
+        let whole = task.reference.device.as_ref();
+        if whole.is_none() {
+            self.excerpts.fetch(task.reference.samples(), jobs.clone().map(|job| job.columns))?;
+        }
+        let edge_steps = self.stage(task, variant, preferred, jobs);
+        let (reference, stride) = match whole {
+            Some(samples) => (samples, reference::stride(task.reference.samples().len())),
+            None => (&self.excerpts.samples, self.excerpts.stride),
         };
-        let jobs = self.staged_jobs.len();
+        [queries, reference].into_iter().try_for_each(|buffer| buffer.require_on(&self.gpu))?;
+        outputs.flags.require_on(&self.gpu)?;
+        let planes = Planes {
+            channels: narrow(task.rule.channels),
+            query_stride: narrow(task.queries.given.total_length()),
+            reference_stride: narrow(stride),
+        };
+
+        let (wave, jobs) = (self.gpu.info().target.wave, self.staged_jobs.len());
         let signals: usize = self.staged_lanes.iter().map(|lanes| 1 + lanes.len() / wave).sum();
         self.jobs.assign(&self.staged_jobs)?;
-        self.edges.reserve(edge_steps * COLUMNS * words_per_cell)?;
-        self.flags.reserve(jobs + signals)?;
-        self.flags.fill(0, jobs + signals, 0)?;
+        self.edges.reserve(edge_steps * variant.edge_words())?;
+        outputs.flags.reserve(jobs + signals)?;
+        outputs.flags.fill(0, jobs + signals, 0)?;
 
         let mut next_signal = jobs;
-        for (&rows, lanes) in
-            choices.iter().zip(&self.staged_lanes).filter(|(_, lanes)| !lanes.is_empty())
-        {
-            let function = self.gpu.function(&kernel(pass, task.rule, rows))?;
+        let launches = variant.rows.iter().zip(&self.staged_lanes);
+        for (&rows, lanes) in launches.filter(|(_, lanes)| !lanes.is_empty()) {
+            let function = self.gpu.function(&variant.kernel(rows))?;
             let waves = lanes.len() / wave;
             self.job_of_lane.assign(lanes)?;
             // SAFETY: the arguments are those of `sdtw` in hip/sdtw.hip. The offsets made here lie
-            // in the buffers sized here; the caller has sized the others for `out`, `from` and `to`.
+            // in the buffers sized here, and `Outputs` has room for the others.
             unsafe {
                 function.launch(
                     Launch::line(waves.div_ceil(WAVES_PER_BLOCK), WAVES_PER_BLOCK * wave),
@@ -118,15 +138,16 @@ impl Device {
                         &self.jobs,
                         &self.job_of_lane,
                         &narrow(waves),
-                        &self.queries,
-                        self.reference.samples(),
+                        queries,
+                        reference,
+                        &planes,
                         &task.rule.penalty,
-                        &steps_per_block,
-                        &self.columns,
+                        &narrow(outputs.block / variant.columns),
+                        &outputs.columns,
                         &self.edges,
-                        &self.flags.address(next_signal),
-                        &self.flags,
-                        &reports,
+                        &outputs.flags.address(next_signal),
+                        &*outputs.flags,
+                        &outputs.reports,
                     ],
                 )?;
             }
@@ -139,35 +160,41 @@ impl Device {
     fn stage(
         &mut self,
         task: Task,
-        mut fitter: Fitter,
-        kernels: usize,
+        variant: &Variant,
+        preferred: usize,
         jobs: impl Iterator<Item = Job>,
     ) -> usize {
-        let wave = self.gpu.info().target.wave;
+        let (wave, kernels) = (self.gpu.info().target.wave, variant.rows.len());
+        let mut fitter = Fitter::new(&variant.rows, preferred);
         let mut launches: Vec<_> = (0..kernels).map(|_| (Layout::new(wave), 0)).collect();
         self.staged_jobs.clear();
         self.staged_lanes.resize(kernels.max(self.staged_lanes.len()), Vec::new());
         self.staged_lanes.iter_mut().for_each(Vec::clear);
+        let tile_shift = variant.columns.ilog2();
         for (job, index) in jobs.zip(0..) {
-            let samples = task.queries.range(job.query as usize);
-            let (fit, steps) = (fitter.fit(samples.len()), job.columns.len().div_ceil(COLUMNS));
+            let rows = task.rows(job.query);
+            let (fit, steps) =
+                (fitter.fit(rows), (job.columns.len() + variant.columns - 1) >> tile_shift);
             let ((layout, edge_steps), lanes) =
                 (&mut launches[fit.choice], &mut self.staged_lanes[fit.choice]);
             let place = layout.place(fit.lanes, job.columns.len());
             lanes.resize(place.first_lane, NONE);
             lanes.resize(place.first_lane + fit.lanes, index);
+            let reference = match task.reference.device {
+                Some(_) => job.columns.start,
+                None => self.excerpts.offset(job.columns.start),
+            };
             self.staged_jobs.push(DeviceJob {
-                query: narrow(samples.start),
-                rows: narrow(samples.len()),
-                reference: narrow(self.reference.offset(job.columns.start)),
+                query: narrow(task.queries.given.first_sample(job.query as usize)),
+                rows: narrow(rows),
+                reference: narrow(reference),
                 steps: narrow(steps),
                 first_column: narrow(job.columns.start),
                 first_lane: narrow(place.first_lane),
                 edge: narrow(*edge_steps),
-                out: job.out,
+                first_report: job.first_report,
                 outside: job.outside,
-                from: job.from,
-                to: job.to,
+                particulars: job.particulars,
             });
             *edge_steps += if place.is_linked { steps } else { 0 };
         }
@@ -175,11 +202,6 @@ impl Device {
             lanes.resize(lanes.len().next_multiple_of(wave), NONE);
         }
         launches.iter().map(|&(_, edge_steps)| edge_steps).max().unwrap_or(0)
-    }
-
-    /// For each of the latest jobs, whether it changed the column that it stored.
-    pub fn changed(&self) -> Result<Vec<bool>> {
-        Ok(self.flags.to_vec(self.staged_jobs.len())?.into_iter().map(|flag| flag != 0).collect())
     }
 }
 

@@ -4,218 +4,200 @@ mod launch;
 mod layout;
 mod plan;
 mod reference;
+mod variant;
 
-use launch::{Device, Job, NONE};
-use reference::DeviceReference;
+use launch::{Job, Launcher, NONE, Outputs};
+use plan::Planner;
+use variant::Variant;
+pub use variant::kernels;
 
-use super::{Aligner, CellCost, End, Plan, Rule, Sweep, Task, Traced, Window, count_ends, scratch};
-use crate::gpu::{Gpu, Kernel, Target};
+use super::{End, Plan, Rule, Sweep, Task, Trace, Traced, count_blocks};
+use crate::gpu::{Buffer, Gpu, Pool, Pooled};
 use crate::kernels::normalize::gpu::Normalizer;
+use crate::signals::Samples;
 use crate::{Result, Signals};
 
-/// Columns of a lane's tile.
-const COLUMNS: usize = 8;
-/// Steps between two looks at the wave before: each costs a fence, and delays the wave after.
-const STEPS_PER_SIGNAL: usize = 32;
+/// A reference stays on the device if it takes at most this share of the memory,
+const RESIDENT_SHARE: usize = 4;
+/// and has at most this many values.
+const MAX_RESIDENT_VALUES: usize = 1 << 31;
+/// Likewise for what one launch takes of a reference that does not, or of traces.
+const LAUNCH_SHARE: usize = 64;
+const MAX_LAUNCH_VALUES: usize = 1 << 26;
+/// Sweeps that are this many times fewer than their plan's are planned anew.
+const STRAGGLER_RATIO: usize = 4;
 
-#[derive(Clone, Copy)]
-enum Pass {
-    Sweep { block: usize },
-    Trace,
+/// The device's side of [`Carried`](super::Carried).
+pub struct DeviceCarried {
+    columns: Pooled<f32>,
+    minima: Pooled<End>,
+    flags: Pooled<u32>,
+    latest_sweeps: usize,
 }
 
-impl Pass {
-    /// The rows per lane that the kernel is compiled for.
-    fn rows(self, target: &Target) -> &'static [usize] {
-        match self {
-            Self::Sweep { .. } => plan::sweep_rows(target),
-            Self::Trace => plan::TRACE_ROWS,
-        }
+impl DeviceCarried {
+    pub(super) fn changed(&self) -> Result<Vec<bool>> {
+        Ok(self.flags.to_vec(self.latest_sweeps)?.into_iter().map(|flag| flag != 0).collect())
     }
-}
 
-fn kernel(pass: Pass, rule: Rule, rows: usize) -> Kernel {
-    Kernel::new("sdtw.hip", "sdtw")
-        .define("ROWS", rows)
-        .define("COLUMNS", COLUMNS)
-        // A trace's edges are twice the size, and would take too much shared memory.
-        .define("STEPS_PER_SIGNAL", STEPS_PER_SIGNAL >> u32::from(matches!(pass, Pass::Trace)))
-        .define("ABSOLUTE", rule.cost != CellCost::Squared)
-        .define("PENALIZED", rule.is_penalized())
-        .define("TRACE", matches!(pass, Pass::Trace))
-        .define("COARSE", rule.cost == CellCost::Coarse)
-}
-
-/// Whether the coarse recurrence is much faster than float32 on `target`. It takes Hopper's packed
-/// minimum of three; AMD's packed instructions would save one in eight.
-pub fn coarse_pays(target: &Target) -> bool {
-    target.arch == "sm_90"
-}
-
-pub(super) fn specialisations(target: &Target) -> Vec<Kernel> {
-    let sweep = Pass::Sweep { block: 0 };
-    let exact =
-        [CellCost::Squared, CellCost::Absolute].map(|cost| [(sweep, cost), (Pass::Trace, cost)]);
-    // `check` runs the coarse kernel even where a search would not.
-    let coarse = [(sweep, CellCost::Coarse)];
-    let mut kernels = Vec::new();
-    for (pass, cost) in exact.into_iter().flatten().chain(coarse) {
-        for penalty in [0.0, 1.0] {
-            kernels.extend(
-                pass.rows(target).iter().map(|&rows| kernel(pass, Rule { cost, penalty }, rows)),
-            );
-        }
+    pub(super) fn read_minima(&self, minima: &mut [End]) -> Result<()> {
+        self.minima.read(0, minima)
     }
-    kernels
 }
 
 pub struct GpuAligner {
-    device: Device,
+    gpu: Gpu,
+    launcher: Launcher,
     normalizer: Option<Normalizer>,
-    minima: Vec<End>,
+    queries: Pool<f32>,
+    columns: Pool<f32>,
+    minima: Pool<End>,
+    flags: Pool<u32>,
+    traced: Buffer<Traced>,
 }
 
 impl GpuAligner {
-    /// Keeps the reference on the device if it has at most `room` samples; by default, if it
-    /// takes at most a quarter of the memory.
-    pub fn new(gpu: &Gpu, reference: &[f32], room: Option<usize>) -> Result<Self> {
-        let room = room.unwrap_or((gpu.info().memory / 16).min(1 << 31));
-        let device = Device::new(gpu, DeviceReference::new(gpu, reference, room)?)?;
-        Ok(Self { device, normalizer: None, minima: Vec::new() })
+    pub(super) fn new(gpu: &Gpu) -> Result<Self> {
+        Ok(Self {
+            gpu: gpu.clone(),
+            launcher: Launcher::new(gpu)?,
+            normalizer: None,
+            queries: Pool::new(gpu),
+            columns: Pool::new(gpu),
+            minima: Pool::new(gpu),
+            flags: Pool::new(gpu),
+            traced: gpu.allocate(0)?,
+        })
     }
 
-    /// Copies the queries to the device, for the tasks that follow.
-    pub fn load(&mut self, queries: &Signals) -> Result<()> {
-        self.device.queries.assign(queries.samples())
+    /// It takes Hopper's packed minimum of three; AMD's packed instructions would save one in eight.
+    pub(super) fn coarse_pays(&self) -> bool {
+        self.gpu.info().target.arch == "sm_90"
     }
 
-    /// Z-normalizes the loaded queries where they are.
-    pub fn normalize(&mut self, queries: &Signals) -> Result<()> {
+    fn values_in(&self, share: usize) -> usize {
+        self.gpu.info().memory / share / size_of::<f32>()
+    }
+
+    pub(super) fn load_reference(
+        &self,
+        samples: Samples,
+        room: Option<usize>,
+    ) -> Result<Option<Buffer<f32>>> {
+        let room = room.unwrap_or(self.values_in(RESIDENT_SHARE).min(MAX_RESIDENT_VALUES));
+        (samples.values.len() <= room).then(|| reference::upload(&self.gpu, samples)).transpose()
+    }
+
+    pub(super) fn load_queries(&self, samples: Samples) -> Result<Pooled<f32>> {
+        let mut buffer = self.queries.take(samples.values.len())?;
+        buffer.write(0, &reference::planes(samples, samples.len()))?;
+        Ok(buffer)
+    }
+
+    pub(super) fn normalize(&mut self, samples: &mut Buffer<f32>, layout: &Signals) -> Result<()> {
         let normalizer = match &mut self.normalizer {
             Some(normalizer) => normalizer,
-            empty => empty.insert(Normalizer::new(&self.device.gpu)?),
+            empty => empty.insert(Normalizer::new(&self.gpu)?),
         };
-        normalizer.run(&mut self.device.queries, queries)
+        normalizer.run(samples, layout)
     }
 
-    /// The most columns that one launch takes of a reference that is fed in pieces, or of windows.
-    pub fn max_columns(&self) -> usize {
-        (self.device.gpu.info().memory / 256).min(1 << 26)
+    /// The most columns that one launch takes of a reference that is fed in parts, or of traces.
+    pub(super) fn max_columns(&self, rule: Rule) -> usize {
+        self.values_in(LAUNCH_SHARE).min(MAX_LAUNCH_VALUES) / rule.channels.max(rule.ways)
     }
 
-    /// The rows per lane for `count` jobs that no plan has foreseen.
-    fn rows_for(
-        &self,
+    pub(super) fn plan(&self, task: Task, queries: &[u32]) -> Vec<Plan> {
+        let (device, is_resident) = (self.gpu.info(), task.reference.device.is_some());
+        let max_slab = if is_resident { usize::MAX } else { self.max_columns(task.rule) };
+        let planner = Planner { device, variant: &Variant::sweep(task.rule, &device.target) };
+        planner.plan(queries, |query| task.rows(query), task.columns, max_slab)
+    }
+
+    pub(super) fn carry(&self, words: usize, minima: usize) -> Result<DeviceCarried> {
+        let mut columns = self.columns.take(words)?;
+        columns.fill(0, words, 0)?;
+        let (minima, flags) = (self.minima.take(minima)?, self.flags.take(0)?);
+        Ok(DeviceCarried { columns, minima, flags, latest_sweeps: 0 })
+    }
+
+    pub(super) fn sweep(
+        &mut self,
         task: Task,
-        pass: Pass,
-        count: usize,
-        job: impl Fn(usize) -> (u32, usize),
-    ) -> usize {
-        let info = self.device.gpu.info();
-        let columns = (0..count).map(|index| job(index).1).sum::<usize>() / count;
-        plan::rows_for_launch(
-            info,
-            pass.rows(&info.target),
-            count,
-            |index| task.rows(job(index).0),
-            columns,
-        )
-    }
-}
-
-impl Aligner for GpuAligner {
-    fn plan(&self, task: Task, queries: &[u32]) -> Vec<Plan> {
-        let max_slab =
-            if self.device.reference.is_whole() { usize::MAX } else { self.max_columns() };
-        let length = |query| task.rows(query);
-        plan::plan(self.device.gpu.info(), queries, length, task.reference.len(), max_slab)
-    }
-
-    fn reserve_columns(&mut self, cells: usize) -> Result<()> {
-        self.device.columns.reserve(cells)?;
-        self.device.columns.fill(0, cells, 0)
-    }
-
-    fn reserve_minima(&mut self, count: usize) -> Result<()> {
-        self.device.minima.reserve(count)
-    }
-
-    fn sweep(&mut self, task: Task, plan: &Plan, sweeps: &[Sweep], block: usize) -> Result<()> {
-        let pass = Pass::Sweep { block };
+        plan: &Plan,
+        sweeps: &[Sweep],
+        block: usize,
+        carried: &mut DeviceCarried,
+    ) -> Result<()> {
+        let device = self.gpu.info();
+        let variant = &Variant::sweep(task.rule, &device.target);
         // A few stragglers end sooner when each is spread over more lanes than the plan's.
-        let rows = match sweeps.len() * 4 < plan.queries.len() * plan.pieces {
-            true => self.rows_for(task, pass, sweeps.len(), |index| {
-                (sweeps[index].query, sweeps[index].columns.len())
-            }),
+        let rows = match sweeps.len() * STRAGGLER_RATIO < plan.queries.len() * plan.pieces {
+            true => Planner { device, variant }
+                .rows_for_launch(sweeps, |sweep| (task.rows(sweep.query), sweep.columns.len())),
             false => plan.rows,
         };
         let job = |sweep: &Sweep| Job {
             query: sweep.query,
             columns: sweep.columns.clone(),
-            out: sweep.out,
+            first_report: sweep.first_minimum,
             outside: task.rule.unreached(),
-            from: sweep.from.unwrap_or(NONE),
-            to: sweep.to.unwrap_or(NONE),
+            particulars: [sweep.column_in, sweep.column_out].map(|place| place.unwrap_or(NONE)),
         };
-        self.device.launch(task, pass, rows, sweeps.iter().map(job))?;
-        task.meter
-            .add(sweeps.iter().map(|sweep| task.rows(sweep.query) * sweep.columns.len()).sum())
+        let (reports, columns) = (carried.minima.address(0), carried.columns.address(0));
+        let outputs = Outputs { reports, columns, flags: &mut carried.flags, block };
+        self.launcher.launch(task, variant, rows, sweeps.iter().map(job), outputs)?;
+        carried.latest_sweeps = sweeps.len();
+        let cells = sweeps.iter().map(|sweep| task.rows(sweep.query) * sweep.columns.len());
+        task.meter.add(cells.sum())
     }
 
-    fn changed(&mut self) -> Result<Vec<bool>> {
-        self.device.changed()
-    }
-
-    fn minima(&mut self, count: usize) -> Result<&[End]> {
-        let minima = scratch(&mut self.minima, count);
-        self.device.minima.read(0, minima)?;
-        Ok(minima)
-    }
-
-    fn trace(
+    pub(super) fn trace(
         &mut self,
         task: Task,
-        mut windows: &[Window],
+        mut traces: &[Trace],
         mut traced: &mut [Traced],
     ) -> Result<()> {
-        while !windows.is_empty() {
-            let count = running_sum(windows, |window| window.columns().len())
-                .take_while(|&(before, _)| before < self.max_columns())
-                .count();
-            let part = windows.split_off(..count).expect("no more than there are");
-            let own =
-                traced.split_off_mut(..count_ends(part)).expect("there is room for every end");
-            let job = |(out, window): (usize, &Window)| Job {
-                query: window.query,
-                columns: window.columns(),
-                out: out as u32,
-                outside: window.outside(),
-                from: (window.ends.start - window.begin) as u32,
-                to: (window.ends.end - window.begin) as u32,
+        let (device, room) = (self.gpu.info(), self.max_columns(task.rule));
+        let variant = &Variant::trace(task.rule, &device.target);
+        let mut flags = self.flags.take(0)?;
+        while !traces.is_empty() {
+            let columns_before = running_sum(traces, |trace| trace.columns().len());
+            let count = columns_before.take_while(|&(before, _)| before < room).count();
+            let part = traces.split_off(..count).expect("no more than there are");
+            let own = traced.split_off_mut(..count_blocks(part)).expect("every block has room");
+            let job = |(first_report, trace): (usize, &Trace)| Job {
+                query: trace.query,
+                columns: trace.columns(),
+                first_report: first_report as u32,
+                outside: trace.outside().to_bits(),
+                particulars: [trace.ends.start, trace.ends.end]
+                    .map(|end| (end - trace.begin) as u32),
             };
-            let rows = self.rows_for(task, Pass::Trace, count, |index| {
-                (part[index].query, part[index].columns().len())
-            });
-            self.device.traced.reserve(own.len())?;
-            self.device.launch(
-                task,
-                Pass::Trace,
-                rows,
-                running_sum(part, |window| window.ends.len()).map(job),
-            )?;
-            self.device.traced.read(0, own)?;
+            let rows = Planner { device, variant }
+                .rows_for_launch(part, |trace| (task.rows(trace.query), trace.columns().len()));
+            self.traced.reserve(own.len())?;
+            let outputs = Outputs {
+                reports: self.traced.address(0),
+                columns: 0,
+                flags: &mut flags,
+                block: 0,
+            };
+            let jobs = running_sum(part, |trace| trace.blocks().len()).map(job);
+            self.launcher.launch(task, variant, rows, jobs, outputs)?;
+            self.traced.read(0, own)?;
             task.meter.add(0)?;
         }
         Ok(())
     }
 }
 
-/// Each window with the sum of `size` over those before it.
+/// Each trace with the sum of `size` over those before it.
 fn running_sum(
-    windows: &[Window],
-    size: fn(&Window) -> usize,
-) -> impl Iterator<Item = (usize, &Window)> + Clone {
-    windows
+    traces: &[Trace],
+    size: fn(&Trace) -> usize,
+) -> impl Iterator<Item = (usize, &Trace)> + Clone {
+    traces
         .iter()
-        .scan(0, move |sum, window| Some((std::mem::replace(sum, *sum + size(window)), window)))
+        .scan(0, move |sum, trace| Some((std::mem::replace(sum, *sum + size(trace)), trace)))
 }

@@ -1,13 +1,13 @@
 //! Chooses rows per lane and pieces of the reference, by a small model of the kernel's time.
 //!
-//! Time is counted in cells of one lane. A wave takes as long whether or not its lanes are full,
+//! Time is counted in plain cells of one lane. A wave takes as long whether or not its lanes are full,
 //! and the waves of a launch share the device's SIMD units evenly.
 
 use std::collections::BTreeMap;
 
-use super::COLUMNS;
 use super::layout::{Fitter, Layout};
-use crate::gpu::{DeviceInfo, Target, Vendor};
+use super::variant::{MAX_COLUMNS, Variant};
+use crate::gpu::DeviceInfo;
 use crate::kernels::sdtw::{Plan, settling_columns};
 
 /// SIMD units in an AMD compute unit or work-group processor; schedulers in an NVIDIA one.
@@ -28,54 +28,57 @@ const CELLS_PER_UNIT_AND_LAUNCH: usize = 10_000_000_000;
 const JOB_OVERHEAD: f64 = 12.0;
 /// This many queries stand for a batch.
 const SAMPLE: usize = 256;
+/// The edges between waves take at most this share of the memory, and this many bytes.
+const EDGE_SHARE: usize = 8;
+const MAX_EDGE_BYTES: usize = 1 << 31;
+/// The reference is not cut into more pieces than it takes to give each SIMD unit this many waves.
+const MOST_WAVES_PER_SIMD: usize = 8;
+/// The instructions of a plain cell.
+const PLAIN_OPERATIONS: f64 = 3.0;
 
-/// The rows per lane that sweeps are compiled for. Close steps leave few lanes idle; AMD stops
-/// where a second wave still has registers.
-pub fn sweep_rows(target: &Target) -> &'static [usize] {
-    match target.vendor {
-        Vendor::Amd => &[2, 5, 8, 16, 20, 25, 32],
-        Vendor::Nvidia => &[2, 5, 8, 16, 20, 25, 32, 48, 63],
+/// Plans launches of one variant of the kernel on one device.
+#[derive(Clone, Copy)]
+pub struct Planner<'a> {
+    pub device: &'a DeviceInfo,
+    pub variant: &'a Variant,
+}
+
+impl Planner<'_> {
+    /// Plans `queries` over `columns` columns, at most `max_slab` at a time.
+    pub fn plan(
+        self,
+        queries: &[u32],
+        length: impl Fn(u32) -> usize,
+        columns: usize,
+        max_slab: usize,
+    ) -> Vec<Plan> {
+        let choices = &self.variant.rows;
+        let best_split = |group: &Group| group.best_split(self, columns, max_slab);
+        let length_at = |index: usize| length(queries[index]);
+        let preferred = fastest(choices, queries.len(), length_at, |group| best_split(group).time);
+        let plan = |(rows, queries): (usize, Vec<u32>)| {
+            let lengths = sample(queries.len(), |index| length(queries[index]));
+            let Split { slab, pieces, .. } =
+                best_split(&Group { rows, count: queries.len(), lengths });
+            Plan { queries, slab, pieces, rows }
+        };
+        by_rows(queries, &length, preferred, choices).into_iter().map(plan).collect()
     }
-}
 
-/// Likewise for traces, whose cells take twice the registers.
-pub const TRACE_ROWS: &[usize] = &[2, 5, 8, 16];
+    /// The rows per lane with which one launch of `jobs`, whose rows and columns `size` gives,
+    /// ends soonest.
+    pub fn rows_for_launch<J>(self, jobs: &[J], size: impl Fn(&J) -> (usize, usize)) -> usize {
+        let columns = jobs.iter().map(|job| size(job).1).sum::<usize>() / jobs.len();
+        let time = |group: &Group| {
+            group.launch_time(self, group.footprint(self.device, columns), 1, columns)
+        };
+        fastest(&self.variant.rows, jobs.len(), |index| size(&jobs[index]).0, time)
+    }
 
-/// Plans `queries` over `columns` columns, at most `max_slab` at a time.
-pub fn plan(
-    device: &DeviceInfo,
-    queries: &[u32],
-    length: impl Fn(u32) -> usize,
-    columns: usize,
-    max_slab: usize,
-) -> Vec<Plan> {
-    let choices = sweep_rows(&device.target);
-    let best_split = |group: &Group| group.best_split(device, columns, max_slab);
-    let preferred = fastest(
-        choices,
-        queries.len(),
-        |index| length(queries[index]),
-        |group| best_split(group).time,
-    );
-    let plan = |(rows, queries): (usize, Vec<u32>)| {
-        let lengths = sample(queries.len(), |index| length(queries[index]));
-        let Split { slab, pieces, .. } = best_split(&Group { rows, count: queries.len(), lengths });
-        Plan { queries, slab, pieces, rows }
-    };
-    by_rows(queries, &length, preferred, choices).into_iter().map(plan).collect()
-}
-
-/// The rows per lane with which one launch of `count` jobs ends soonest.
-pub fn rows_for_launch(
-    device: &DeviceInfo,
-    choices: &[usize],
-    count: usize,
-    length: impl Fn(usize) -> usize,
-    columns: usize,
-) -> usize {
-    fastest(choices, count, length, |group| {
-        group.launch_time(device, group.footprint(device, columns), 1, columns)
-    })
+    /// How many plain cells one of the variant's takes as long as.
+    fn weight(self) -> f64 {
+        self.variant.operations() as f64 / PLAIN_OPERATIONS
+    }
 }
 
 /// The items for each number of rows per lane.
@@ -159,31 +162,39 @@ impl Group {
 
     fn launch_time(
         &self,
-        device: &DeviceInfo,
+        planner: Planner,
         footprint: Footprint,
         pieces: usize,
         columns: usize,
     ) -> f64 {
+        let Planner { device, variant } = planner;
         let waves = footprint.waves * (self.count * pieces) as f64;
         let per_simd = (waves / (device.compute_units * SIMDS_PER_UNIT) as f64).ceil();
         let lanes = self.longest().div_ceil(self.rows);
         // Without LOADS_AHEAD (hip/sdtw.hip), it takes a wave's lanes to keep the cache warm.
         let misses = if self.rows > 48 { 1.0 - (lanes as f64 / 32.0).min(1.0) } else { 0.0 };
-        let busy = per_simd * (self.rows as f64 + STEP_OVERHEAD + misses * MISS_OVERHEAD)
-            + LONE_WAVE_OVERHEAD / per_simd.powi(2);
+        // The overheads are those of a step, spread over the columns of the widest tile.
+        let steps = (MAX_COLUMNS / variant.columns) as f64;
+        let overhead = steps * (STEP_OVERHEAD + misses * MISS_OVERHEAD);
+        let busy = per_simd * (self.rows as f64 * planner.weight() + overhead)
+            + steps * LONE_WAVE_OVERHEAD / per_simd.powi(2);
         let per_column = busy * (1.0 + LINK_OVERHEAD * (2.0 * footprint.edges).min(1.0));
         // Each lane starts a step after the one before, and each wave some more.
-        let ramp = (lanes + (lanes - 1) / device.target.wave * super::STEPS_PER_SIGNAL) * COLUMNS;
+        let waits = (lanes - 1) / device.target.wave * variant.steps_per_signal();
+        let ramp = (lanes + waits) * variant.columns;
         per_column * (columns + ramp) as f64
             + LAUNCH_OVERHEAD
             + JOB_OVERHEAD * (self.count * pieces) as f64
     }
 
-    fn best_split(&self, device: &DeviceInfo, columns: usize, max_slab: usize) -> Split {
+    fn best_split(&self, planner: Planner, columns: usize, max_slab: usize) -> Split {
+        let Planner { device, variant } = planner;
         let footprint = self.footprint(device, columns);
         let samples = self.lengths.iter().sum::<usize>() * self.count / self.lengths.len();
-        let edge_room = (device.memory / 8).min(1 << 31) / size_of::<f32>();
-        let slab = (CELLS_PER_UNIT_AND_LAUNCH * device.compute_units / samples)
+        let edge_bytes = (device.memory / EDGE_SHARE).min(MAX_EDGE_BYTES);
+        let edge_room = edge_bytes / size_of::<f32>() / (variant.edge_words() / variant.columns);
+        let work = (samples as f64 * planner.weight()) as usize;
+        let slab = (CELLS_PER_UNIT_AND_LAUNCH * device.compute_units / work)
             .min((edge_room as f64 / (footprint.edges * self.count as f64)) as usize)
             .min(max_slab);
         let slabs = columns.div_ceil(slab.max(1));
@@ -192,7 +203,7 @@ impl Group {
         let (waves, settling) =
             (footprint.waves * self.count as f64, settling_columns(self.longest()));
         let split = |pieces: usize| {
-            let time = |pieces, columns| self.launch_time(device, footprint, pieces, columns);
+            let time = |pieces, columns| self.launch_time(planner, footprint, pieces, columns);
             // The head of each piece is a launch of its own, and all but the first run again.
             let time = match pieces {
                 1 => time(1, slab),
@@ -206,7 +217,8 @@ impl Group {
         };
         let simds = device.compute_units * SIMDS_PER_UNIT;
         let filling = |per_simd: usize| ((per_simd * simds) as f64 / waves) as usize;
-        let candidates = (0..=8).map(|per_simd| filling(per_simd).min(slab / settling).max(1));
+        let candidates =
+            (0..=MOST_WAVES_PER_SIMD).map(|per_simd| filling(per_simd).min(slab / settling).max(1));
         candidates
             .map(split)
             .min_by(|a, b| a.time.total_cmp(&b.time))
@@ -217,6 +229,8 @@ impl Group {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::gpu::{Target, Vendor};
+    use crate::kernels::sdtw::{Rule, Scoring};
 
     fn device(vendor: Vendor, wave: usize, compute_units: usize) -> DeviceInfo {
         DeviceInfo {
@@ -232,7 +246,9 @@ mod tests {
 
     /// The share of the lanes' time that goes to cells of the result, if waves are dealt evenly.
     fn useful_share(device: &DeviceInfo, count: usize, length: usize, columns: usize) -> f64 {
-        let plans = plan(device, &vec![0; count], |_| length, columns, usize::MAX);
+        let variant = &Variant::sweep(Rule::new(Scoring::default(), 1), &device.target);
+        let plans =
+            Planner { device, variant }.plan(&vec![0; count], |_| length, columns, usize::MAX);
         let [Plan { rows, pieces, slab, .. }] = plans[..] else { panic!("{plans:?}") };
         let mut layout = Layout::new(device.target.wave);
         for _ in 0..count * pieces {

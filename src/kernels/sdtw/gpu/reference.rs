@@ -1,49 +1,74 @@
-//! The reference on the device: all of it if it fits, else what each launch needs.
+//! Signals as the kernel reads them: channel after channel, and the reference with some slack.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use super::COLUMNS;
+use rayon::prelude::*;
+
+use super::variant::MAX_COLUMNS;
 use crate::Result;
 use crate::gpu::{Buffer, Gpu};
+use crate::signals::Samples;
 
 /// Fills the last tile and the look-ahead after it. Infinite samples never win.
-const SLACK: usize = 2 * COLUMNS;
+const SLACK: usize = 2 * MAX_COLUMNS;
+/// Fewer values are laid out before another thread could wake.
+const SHARED_FROM: usize = 1 << 17;
 
-pub struct DeviceReference {
-    samples: Buffer<f32>,
-    is_whole: bool,
-    /// The stretches that are on the device, ascending, each with its offset there.
-    stretches: Vec<(Range<usize>, usize)>,
+/// The distance from one channel to the next in a reference of `length` samples.
+pub fn stride(length: usize) -> usize {
+    (length + SLACK).next_multiple_of(MAX_COLUMNS)
 }
 
-impl DeviceReference {
-    /// Copies `reference` to the device if it has at most `room` samples.
-    pub fn new(gpu: &Gpu, reference: &[f32], room: usize) -> Result<Self> {
-        let is_whole = reference.len() <= room;
-        let kept = if is_whole { reference } else { &[] };
-        let mut samples = gpu.allocate(kept.len() + SLACK)?;
-        samples.write(0, kept)?;
-        samples.fill(kept.len(), SLACK, f32::INFINITY.to_bits())?;
-        Ok(Self { samples, is_whole, stretches: vec![(0..kept.len(), 0)] })
+/// Each channel of `samples` in `stride` values of its own, filled up with infinity.
+pub fn planes(samples: Samples<'_>, stride: usize) -> Cow<'_, [f32]> {
+    if samples.channels == 1 && stride == samples.len() {
+        return Cow::Borrowed(samples.values);
+    }
+    let mut planes = vec![0.0; stride * samples.channels];
+    let fill = |(channel, plane): (usize, &mut [f32])| {
+        let (own, rest) = plane.split_at_mut(samples.len());
+        own.iter_mut().zip(samples.iter()).for_each(|(to, sample)| *to = sample[channel]);
+        rest.fill(f32::INFINITY);
+    };
+    match planes.len() {
+        ..SHARED_FROM => planes.chunks_mut(stride).enumerate().for_each(fill),
+        _ => planes.par_chunks_mut(stride).enumerate().for_each(fill),
+    }
+    Cow::Owned(planes)
+}
+
+/// Copies all of `reference` to the device, and waits, so that any queue may use it.
+pub fn upload(gpu: &Gpu, reference: Samples) -> Result<Buffer<f32>> {
+    let (length, stride) = (reference.len(), stride(reference.len()));
+    if reference.channels > 1 {
+        return gpu.upload(&planes(reference, stride));
+    }
+    let mut samples = gpu.allocate(stride)?;
+    samples.fill(length, stride - length, f32::INFINITY.to_bits())?;
+    samples.write(0, reference.values)?;
+    Ok(samples)
+}
+
+/// The parts of a reference that one launch needs, if the whole is too large for the device.
+pub struct Excerpts {
+    pub samples: Buffer<f32>,
+    pub stride: usize,
+    /// The ranges that are on the device, ascending, each with its offset there.
+    ranges: Vec<(Range<usize>, usize)>,
+}
+
+impl Excerpts {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        Ok(Self { samples: gpu.allocate(0)?, stride: 0, ranges: Vec::new() })
     }
 
-    pub fn is_whole(&self) -> bool {
-        self.is_whole
-    }
-
-    pub fn samples(&self) -> &Buffer<f32> {
-        &self.samples
-    }
-
-    /// Makes sure that each of `needed`, which begin on tiles, is on the device.
+    /// Copies each of `needed` to the device. Those that begin on a tile do so there too.
     pub fn fetch(
         &mut self,
-        reference: &[f32],
+        reference: Samples,
         needed: impl Iterator<Item = Range<usize>>,
     ) -> Result<()> {
-        if self.is_whole {
-            return Ok(());
-        }
         let mut needed: Vec<_> = needed.collect();
         needed.sort_unstable_by_key(|range| range.start);
         needed.dedup_by(|next, joined| {
@@ -53,21 +78,23 @@ impl DeviceReference {
             }
             touches
         });
-        self.stretches.clear();
-        let mut gathered = Vec::with_capacity(needed.iter().map(|range| range.len() + SLACK).sum());
+        self.ranges.clear();
+        let channels = reference.channels;
+        self.stride = needed.iter().map(|range| stride(range.len())).sum();
+        let mut values = Vec::with_capacity(self.stride * channels);
         for range in needed {
-            self.stretches.push((range.clone(), gathered.len()));
-            gathered.extend_from_slice(&reference[range]);
-            gathered.resize((gathered.len() + COLUMNS).next_multiple_of(COLUMNS), f32::INFINITY);
+            let offset = values.len() / channels;
+            values.extend_from_slice(reference.part(range.clone()).values);
+            values.resize((offset + stride(range.len())) * channels, f32::INFINITY);
+            self.ranges.push((range, offset));
         }
-        gathered.extend([f32::INFINITY; COLUMNS]);
-        self.samples.assign(&gathered)
+        self.samples.assign(&planes(Samples { values: &values, channels }, self.stride))
     }
 
     /// Where a column that has been fetched is on the device.
     pub fn offset(&self, column: usize) -> usize {
-        let index = self.stretches.partition_point(|(range, _)| range.start <= column) - 1;
-        let (range, offset) = &self.stretches[index];
+        let index = self.ranges.partition_point(|(range, _)| range.start <= column) - 1;
+        let (range, offset) = &self.ranges[index];
         offset + column - range.start
     }
 }

@@ -1,0 +1,132 @@
+//! Which specialisations of `hip/sdtw.hip` there are, and the shape of their tiles.
+
+use crate::gpu::{Kernel, Target, Vendor};
+use crate::kernels::sdtw::{CellCost, GRAIN, Rule};
+
+/// The widest tile.
+pub const MAX_COLUMNS: usize = 8;
+/// The rows per lane of the plain kernels. Close steps leave few lanes idle; AMD stops where a
+/// second wave still has registers.
+const AMD_SWEEP_ROWS: &[usize] = &[2, 5, 8, 16, 20, 25, 32];
+const NVIDIA_SWEEP_ROWS: &[usize] = &[2, 5, 8, 16, 20, 25, 32, 48, 63];
+const TRACE_ROWS: &[usize] = &[2, 5, 8, 16];
+/// The rows per lane of the others, as far as they fit the registers.
+const OTHER_ROWS: &[usize] = &[2, 3, 4, 6, 8, 12, 16, 25, 32, 48];
+/// Of those, this many are compiled besides the least.
+const OTHER_CHOICES: usize = 4;
+/// What a lane needs besides its strip and its tile's samples and edges.
+const SPARE_REGISTERS: usize = 44;
+/// A tile of more operations than this is too long for the compilers to unroll.
+const MAX_TILE_OPERATIONS: usize = 1700;
+/// The most words in a tile's edge, so that four waves' edges fit shared memory.
+const MAX_EDGE_WORDS: usize = 16;
+/// The most values of the reference that a lane holds, if its tile has more than one column.
+const MAX_TILE_VALUES: usize = 56;
+/// Words of edge between two looks at the wave before: each look costs a fence, and delays the
+/// wave after. A wave moves one edge a lane, so there are at most 32 steps between two.
+const WORDS_PER_SIGNAL: usize = 256;
+
+/// The kernel for one kind of job, but for its number of rows.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    rule: Rule,
+    traces: bool,
+    /// Whether a strip's channels fit the registers.
+    holds_channels: bool,
+    /// Columns of a lane's tile.
+    pub columns: usize,
+    /// The rows per lane that it is compiled for, ascending from 2.
+    pub rows: Vec<usize>,
+}
+
+impl Variant {
+    pub fn sweep(rule: Rule, target: &Target) -> Self {
+        Self::new(rule, false, target)
+    }
+
+    pub fn trace(rule: Rule, target: &Target) -> Self {
+        Self::new(rule, true, target)
+    }
+
+    fn new(rule: Rule, traces: bool, target: &Target) -> Self {
+        let mut variant =
+            Self { rule, traces, holds_channels: true, columns: MAX_COLUMNS, rows: Vec::new() };
+        if variant.is_plain() {
+            let rows = match target.vendor {
+                _ if traces => TRACE_ROWS,
+                Vendor::Amd => AMD_SWEEP_ROWS,
+                Vendor::Nvidia => NVIDIA_SWEEP_ROWS,
+            };
+            return Self { rows: rows.to_vec(), ..variant };
+        }
+        let (channels, registers) = (rule.channels, target.registers_for_two_waves());
+        let most_values = MAX_TILE_VALUES * registers / 256;
+        while variant.columns > 1
+            && (variant.edge_words() > MAX_EDGE_WORDS || variant.columns * channels > most_values)
+        {
+            variant.columns /= 2;
+        }
+        let fits = |&rows: &usize| {
+            let strip = rows * (channels + variant.cell_words());
+            let tile = variant.columns * channels + 3 * variant.edge_words();
+            strip + tile + SPARE_REGISTERS <= registers
+                && rows * variant.columns * variant.operations() <= MAX_TILE_OPERATIONS
+        };
+        let fitting: Vec<usize> = OTHER_ROWS.iter().copied().filter(fits).collect();
+        let choices = if traces { OTHER_CHOICES / 2 } else { OTHER_CHOICES };
+        let mut rows = vec![OTHER_ROWS[0]];
+        rows.extend(fitting.iter().skip(fitting.len().saturating_sub(choices).max(1)));
+        Self { holds_channels: !fitting.is_empty(), rows, ..variant }
+    }
+
+    fn is_plain(&self) -> bool {
+        self.rule.channels == 1 && self.rule.ways == 1
+    }
+
+    fn cell_words(&self) -> usize {
+        self.rule.ways << usize::from(self.traces)
+    }
+
+    pub fn edge_words(&self) -> usize {
+        self.columns * self.cell_words()
+    }
+
+    /// Roughly the instructions of a cell: 3 for the plain sweep.
+    pub fn operations(&self) -> usize {
+        let Rule { channels, ways, .. } = self.rule;
+        let steps = (ways - 1).max(1) * if self.traces { 5 } else { 1 };
+        channels * (1 + ways) + steps
+    }
+
+    pub fn steps_per_signal(&self) -> usize {
+        (WORDS_PER_SIGNAL / self.edge_words().next_power_of_two()).min(32)
+    }
+
+    pub fn kernel(&self, rows: usize) -> Kernel {
+        // Adding a penalty of 0 changes no bit, so only the busiest kernels are worth a second copy.
+        let is_busiest = self.is_plain() || self.rule.channels == 1 && self.cell_words() == 2;
+        Kernel::new("sdtw.hip", "sdtw")
+            .define("ROWS", rows)
+            .define("COLUMNS", self.columns)
+            .define("STEPS_PER_SIGNAL", self.steps_per_signal())
+            .define("GRAIN", GRAIN)
+            .define("CHANNELS", if self.holds_channels { self.rule.channels } else { 0 })
+            .define("COST", self.rule.cost as u8)
+            .define("WAYS", self.rule.ways)
+            .define("PENALIZED", self.rule.is_penalized() || !is_busiest)
+            .define("TRACE", self.traces)
+    }
+}
+
+/// Every kernel that a search under `rule` may run on `target`, with a penalty or without.
+pub fn kernels(rule: Rule, target: &Target) -> Vec<Kernel> {
+    let mut kernels = Vec::new();
+    for penalty in [0, 1] {
+        let rule = Rule { penalty, ..rule };
+        let trace = (rule.cost != CellCost::Coarse).then(|| Variant::trace(rule, target));
+        for variant in [Variant::sweep(rule, target)].into_iter().chain(trace) {
+            kernels.extend(variant.rows.iter().map(|&rows| variant.kernel(rows)));
+        }
+    }
+    kernels
+}
