@@ -1,9 +1,9 @@
-"""Compares cost, span and path of `sdtw search` with dtaidistance and tslearn on random inputs.
+"""Checks each row of docs/python.md's table against dtaidistance, tslearn and librosa.
 
 Usage: compare_peers.py PATH_TO_SDTW
 
-Samples are small multiples of a power of two, so float32 and the peers' float64 both add exactly,
-and costs must be equal but for the peers' square root.
+Samples are small multiples of a power of two, so float32 and the peers' float64 both add squares
+and differences exactly. Costs with a root or a division in them agree to float32's digits.
 """
 
 import json
@@ -11,17 +11,25 @@ import math
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import librosa
 import numpy as np
 from dtaidistance.subsequence.dtw import subsequence_alignment
 from numpy.typing import NDArray
 from tslearn.metrics import dtw_subsequence_path
+from tslearn.preprocessing import TimeSeriesScalerMeanVariance
 
+# A row for each sample and a column for each channel.
 Signal = NDArray[np.float64]
-ROUNDS = 12
-QUERIES = 10
+ROUNDS = 3
+QUERIES = 6
+EXACT, FLOAT32 = 1e-12, 1e-5
+RNG = np.random.default_rng(1)
 
 
 class Match(NamedTuple):
@@ -29,62 +37,136 @@ class Match(NamedTuple):
     start: int
     end: int
     path: list[list[int]]
+    reference: int = 0
 
     @classmethod
-    def of_peer(cls, distance: float, path: Any) -> "Match":
+    def of_peer(cls, cost: float, path: Any) -> "Match":
         steps = [[int(i), int(j)] for i, j in path]
-        return cls(distance**2, steps[0][1], steps[-1][1] + 1, steps)
+        return cls(float(cost), steps[0][1], steps[-1][1] + 1, steps)
 
 
-def ours(sdtw: str, queries: list[Signal], reference: Signal, penalty: float) -> list[Match]:
+def ours(queries: list[Signal], references: list[Signal], flags: str) -> list[list[Match]]:
+    """The matches of each query."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "q.txt").write_text("\n".join(" ".join(map(str, q)) for q in queries))
-        np.save(Path(folder, "r.npy"), reference)
-        flags = ["--layout=rows", "--path", "--format=json", f"--penalty={penalty}"]
-        command = [sdtw, "search", "q.txt", "r.npy", *flags]
-        run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        files = [str(Path(folder, f"{index}.npy")) for index in range(len(references))]
+        for file, reference in zip(files, references, strict=True):
+            np.save(file, reference)
+        np.savez(Path(folder, "q.npz"), *queries)
+        command = [sys.argv[1], "search", str(Path(folder, "q.npz")), *files, *flags.split()]
+        command += ["--channels", "--path", "--format=json"]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
     if run.returncode != 0:
         sys.exit(run.stderr)
-    best = (query["matches"][0] for query in json.loads(run.stdout))
-    return [Match(*(match[field] for field in Match._fields)) for match in best]
+    return [
+        [
+            Match(float(np.float32(it["cost"])), *(it.get(field, 0) for field in Match._fields[1:]))
+            for it in query["matches"]
+        ]
+        for query in json.loads(run.stdout)
+    ]
 
 
-def dtaidistance(query: Signal, reference: Signal, penalty: float) -> Match:
+def of_dtaidistance(query: Signal, reference: Signal, penalty: float = 0) -> Match:
+    if query.shape[1] == 1:
+        query, reference = query[:, 0], reference[:, 0]
     # It squares its penalty. Its best_match() would pass over matches of one sample.
     alignment = subsequence_alignment(query, reference, penalty=math.sqrt(penalty), use_c=True)
     match = alignment.get_match(int(np.argmin(alignment.matching_function())))
-    return Match.of_peer(match.distance, match.path)
+    return Match.of_peer(match.distance**2, match.path)
 
 
-def tslearn(query: Signal, reference: Signal) -> Match:
+def of_tslearn(query: Signal, reference: Signal) -> Match:
     path, distance = dtw_subsequence_path(query, reference)
-    return Match.of_peer(distance, path)
+    return Match.of_peer(distance**2, path)
 
 
-def path_cost(path: list[list[int]], query: Signal, reference: Signal, penalty: float) -> float:
-    i, j = np.array(path).T
-    repeats = np.count_nonzero(np.diff(i) != np.diff(j))
-    return float(np.sum((query[i] - reference[j]) ** 2) + penalty * repeats)
+def of_tslearn_scaled(*signals: Signal) -> Match:
+    scaler = TimeSeriesScalerMeanVariance()
+    return of_tslearn(*(scaler.fit_transform(signal[np.newaxis])[0] for signal in signals))
+
+
+def of_librosa(query: Signal, reference: Signal, metric: str, penalty: float = 0) -> Match:
+    weights = np.array([0, penalty, penalty])
+    cells, path = librosa.sequence.dtw(
+        query.T, reference.T, subseq=True, metric=metric, weights_add=weights
+    )
+    return Match.of_peer(cells[-1].min(), path[::-1])
+
+
+@dataclass
+class Row:
+    flags: str
+    peer: Callable[[Signal, Signal], Match]
+    tolerance: float = EXACT
+    channels: tuple[int, ...] = (1, 3)
+
+
+ROWS = {
+    "dtaidistance": Row("", of_dtaidistance),
+    "dtaidistance, penalty": Row("--penalty=0.25", partial(of_dtaidistance, penalty=0.25)),
+    "tslearn": Row("", of_tslearn),
+    "tslearn, scaled": Row("--normalize", of_tslearn_scaled, FLOAT32),
+    "librosa": Row("--cost=euclidean", partial(of_librosa, metric="euclidean"), FLOAT32, (1, 13)),
+    "librosa, cosine": Row("--cost=cosine", partial(of_librosa, metric="cosine"), FLOAT32, (13,)),
+    "librosa, sqeuclidean": Row("", partial(of_librosa, metric="sqeuclidean")),
+    "librosa, cityblock and weights": Row(
+        "--cost=absolute --penalty=0.5", partial(of_librosa, metric="cityblock", penalty=0.5)
+    ),
+}
+
+
+def signals(count: int, shortest: int, longest: int, channels: int) -> list[Signal]:
+    lengths = RNG.integers(shortest, longest, count)
+    return [RNG.integers(-256, 256, (length, channels)) / 64 for length in lengths]
+
+
+def require_equal(name: str, match: Match, peer: Match, tolerance: float) -> None:
+    if not math.isclose(match.cost, peer.cost, rel_tol=tolerance) or match[1:] != peer[1:]:
+        sys.exit(f"{name} differs:\n{match}\n{peer}")
+
+
+def check_row(name: str, row: Row) -> None:
+    for channels in row.channels * ROUNDS:
+        queries, references = signals(QUERIES, 3, 100, channels), signals(1, 150, 2000, channels)
+        for query, (match,) in zip(queries, ours(queries, references, row.flags), strict=True):
+            require_equal(name, match, row.peer(query, references[0]), row.tolerance)
+
+
+def check_references_and_gaps() -> None:
+    """The peers have neither, so they search each piece, and the cheapest wins."""
+    queries, pieces = signals(QUERIES, 3, 100, 3), signals(5, 150, 500, 3)
+    with_gaps = np.concatenate([np.vstack([piece, np.full(3, np.nan)]) for piece in pieces])
+    starts = np.cumsum([0, *(len(piece) + 1 for piece in pieces)])
+    found = zip(queries, ours(queries, pieces, ""), ours(queries, [with_gaps], ""), strict=True)
+    for query, (apart,), (joined,) in found:
+        best = min(of_tslearn(query, it)._replace(reference=at) for at, it in enumerate(pieces))
+        require_equal("several references", apart, best, EXACT)
+        moved = [(i, j + starts[best.reference]) for i, j in best.path]
+        require_equal("gaps", joined, Match.of_peer(best.cost, moved), EXACT)
+
+
+def check_top_and_stretch() -> None:
+    """Their rules differ in the details, but find the same copies, warped by up to 2."""
+    (query,), between = signals(1, 40, 41, 1), signals(6, 50, 90, 1)
+    warped = [np.repeat(query, [1, *RNG.integers(1, 3, 38), 1], axis=0) for _ in between]
+    parts = [part for pair in zip(between, warped, strict=True) for part in pair]
+    reference = np.concatenate(parts)
+    alignment = subsequence_alignment(query[:, 0], reference[:, 0], penalty=0, use_c=True)
+    theirs = sorted((it.segment[0], it.segment[1] + 1) for it in alignment.kbest_matches(6))
+    for flags in ["--top=6", "--top=6 --stretch=2"]:
+        spans = sorted((it.start, it.end) for it in ours([query], [reference], flags)[0])
+        if spans != theirs:
+            sys.exit(f"kbest_matches differs from {flags}:\n{spans}\n{theirs}")
 
 
 def main() -> None:
-    sdtw = str(Path(sys.argv[1]).resolve())
-    rng = np.random.default_rng(1)
-    compared = 0
-    for penalty in [0.0, 0.0, 0.25] * (ROUNDS // 3):
-        reference = rng.integers(-256, 256, rng.integers(150, 3000)) / 64
-        queries = [rng.integers(-256, 256, rng.integers(3, 100)) / 64 for _ in range(QUERIES)]
-        for query, match in zip(queries, ours(sdtw, queries, reference, penalty), strict=True):
-            peers = {"dtaidistance": dtaidistance(query, reference, penalty)}
-            if penalty == 0:
-                peers["tslearn"] = tslearn(query, reference)
-            exact = path_cost(match.path, query, reference, penalty)
-            for name, peer in peers.items():
-                compared += 1
-                is_same_cost = math.isclose(peer.cost, exact, rel_tol=1e-12, abs_tol=1e-12)
-                if not is_same_cost or np.float32(match.cost) != exact or match[1:] != peer[1:]:
-                    sys.exit(f"{name} differs at penalty {penalty}:\n{match}\n{peer}")
-    print(f"{compared} matches agree in cost, span and path")
+    for name, row in ROWS.items():
+        check_row(name, row)
+        print(f"Agrees in cost, span and path: {name}")
+    check_references_and_gaps()
+    print("Agrees with tslearn on each piece: several references, gaps")
+    check_top_and_stretch()
+    print("Agrees in spans: dtaidistance's kbest_matches")
 
 
 if __name__ == "__main__":

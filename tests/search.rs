@@ -8,6 +8,8 @@ use std::path::Path;
 use common::{Run, command, sdtw, testdata};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use sdtw::report::{Labels, Plot};
+use sdtw::{Engine, Progress, SearchOptions, Searcher, Signals};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -70,15 +72,154 @@ fn a_longer_query_is_never_swapped() {
 #[test]
 fn matches_share_no_sample() {
     assert_eq!(rows(search("1 2 3", "1 1 1 2 3 1", "--top 9"))[..2], ["0 1 2 5 0", "0 2 0 1 5"]);
-    // The best path to every other end uses sample 2, until the reference goes on.
-    assert_eq!(rows(search("1 2 1", "1 2 1 2 1", "--top 2")), ["0 1 0 3 0"]);
+    assert_eq!(rows(search("1 2 1", "1 2 1 2 1", "--top 2")), ["0 1 0 3 0", "0 2 3 5 1"]);
     assert_eq!(rows(search("1 2 1", "1 2 1 2 1 2 1", "--top 2")), ["0 1 0 3 0", "0 2 4 7 0"]);
 }
 
 #[test]
-fn nan_is_named_with_its_file_and_place() {
-    search("1 2 3", "NaN 9 1 2 3 9", "").fails(1, &["r.txt", "line 1, value 1", "NaN"]);
-    search_samples(&[1.0], &[9.0, 1.0, f32::NAN], "").0.fails(1, &["r.npy", "sample 2", "NaN"]);
+fn adjoining_repeats_are_all_found() {
+    let starts = |flags| {
+        let found = rows(search("0 5 0", "0 5 0 5 0 5 0 5 0", flags));
+        found.iter().map(|row| row.split(' ').nth(2).unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(starts("--top 4"), "0 4 7 3");
+    assert_eq!(starts("--top 4 --overlap 1"), "0 2 4 6");
+
+    let period: Vec<f32> =
+        (0..100).map(|at| (at as f32 * std::f32::consts::TAU / 100.0).sin()).collect();
+    let noisy =
+        period.iter().cycle().zip(noise(6, 10_000)).map(|(clean, noise)| clean + 0.09 * noise);
+    assert_eq!(
+        rows(search_samples(&period, &noisy.collect::<Vec<_>>(), "--max-cost 1").0).len(),
+        100
+    );
+}
+
+#[test]
+fn nan_is_a_gap_in_a_reference_and_padding_at_the_end_of_a_query() {
+    let found = search("1 2 3 NaN", "NaN 9 1 2 3 9", "");
+    assert!(found.stderr.contains("1 of 6 reference samples is missing"), "{found:?}");
+    assert_eq!(rows(found), ["0 1 2 5 0"]);
+    assert_eq!(rows(search("1 2 3", "9 1 2 3 NaN 9 1 2 3", "--top 2")), ["0 1 1 4 0", "0 2 6 9 0"]);
+    search("1 NaN 3", "1 2 3", "").fails(1, &["query 0", "sample 1"]);
+}
+
+#[test]
+fn a_query_without_a_match_is_told_why() {
+    for (reference, flags, cause) in [
+        ("2 2 2 2 2", "--max-cost 1", "within --max-cost"),
+        (
+            "1 1 NaN 1 1",
+            "--stretch 2",
+            "with --stretch 2, a run of 2 reference samples without a gap",
+        ),
+        ("1 1", "--stretch 2 --max-cost 9", "at most 4 query samples"),
+    ] {
+        let found = search("1 1 1 1 1", reference, flags);
+        assert_eq!(found.stderr.matches("no match").count(), 1 + reference.matches("NaN").count());
+        assert!(found.stderr.contains(cause), "{found:?}");
+        assert!(rows(found).is_empty());
+    }
+}
+
+#[test]
+fn detail_survives_an_offset_and_a_tiny_size() {
+    for offset in [1_000_000_000, 1u64 << 62] {
+        let text = |values: &[u64]| {
+            values.iter().map(|it| format!("{}\n", offset + it)).collect::<String>()
+        };
+        let reference = text(&[&[0; 50][..], &[1, 5, 2], &[0; 50]].concat());
+        assert_eq!(rows(search(&text(&[1, 5, 2]), &reference, "")), ["0 1 50 53 0"]);
+    }
+    let found = rows(search("0 1e-29", "5e-29 2e-30 1.3e-29 5e-29", "--top 3 --max-cost 14e-60"));
+    let [only] = &found[..] else { panic!("{found:?}") };
+    let cost: f64 = only.strip_prefix("0 1 1 3 ").unwrap().parse().unwrap();
+    assert!((cost / 13e-60 - 1.0).abs() < 1e-6, "{cost}");
+}
+
+#[test]
+fn channels_share_one_path() {
+    let (query, reference) = ("0 5\n1 6\n2 7", "9 9\n0 5\n1 6\n2 7\n9 9");
+    assert_eq!(rows(search(query, reference, "--channels --path")), ["0 1 1 4 0 0:1,1:2,2:3"]);
+    assert_eq!(
+        rows(search("0 1 2\n5 6 7", "9 0 1 2 9\n9 5 6 7 9", "--channels=rows")),
+        ["0 1 1 4 0"]
+    );
+    assert_eq!(rows(search("0 0\n0 0", "9 0\n3 4", "--channels --cost euclidean")), ["0 1 1 2 10"]);
+    assert_eq!(
+        rows(search("0 2\n3 0", "1 0\n0 7\n9 0", "--channels --cost cosine")),
+        ["0 1 1 3 0"]
+    );
+    search(query, "1 2 3\n4 5 6", "--channels").fails(1, &["channels"]);
+    search(&"1 5 3\n2 4 9\n".repeat(50), "1 2 3", "").fails(1, &["--channels", "--layout rows"]);
+}
+
+#[test]
+fn a_stretch_limit_rules_out_a_long_plateau() {
+    let reference = format!("0 {}0 9 0 4 0", "5 ".repeat(30));
+    assert_eq!(rows(search("0 5 0", &reference, "")), ["0 1 0 32 0"]);
+    assert_eq!(rows(search("0 5 0", &reference, "--stretch 2")), ["0 1 33 36 1"]);
+}
+
+#[test]
+fn rolling_normalization_follows_a_drift_that_gets_a_note_otherwise() {
+    let steady = noise(7, 5000);
+    let drifting: Vec<f32> =
+        steady.iter().zip(0..).map(|(it, at)| it + at as f32 / 100.0).collect();
+    let search = |signal: &[f32], flags| search_samples(&signal[700..800], signal, flags).0;
+    let whole = search(&drifting, "--normalize");
+    for advice in ["--normalize=rolling", "--normalize=window"] {
+        assert!(whole.stderr.contains(advice), "{whole:?}");
+    }
+    for found in [
+        search(&drifting, "--normalize=rolling"),
+        search(&drifting, "--normalize=rolling --rolling-window 100"),
+        search(&steady, "--normalize=global"),
+    ] {
+        assert!(!found.stderr.contains("note"), "{found:?}");
+        assert!(rows(found)[0].starts_with("0 1 700 800 "));
+    }
+    let dir = folder(&[("q.txt", "2 6"), ("r.txt", "0 1")]);
+    assert_eq!(rows(run(&dir, "--normalize q.txt r.txt")), ["0 1 0 2 0"]);
+}
+
+#[test]
+fn matches_are_ranked_over_several_references() {
+    let dir = folder(&[("q.txt", "1 2 3"), ("a.txt", "9 1 2 4"), ("b.txt", "3 7 1 2 3")]);
+    let header = format!("{HEADER}\tpath\treference\n");
+    let found = run(&dir, "q.txt a.txt b.txt --top 2 --path --plot p.svg");
+    assert!(found.stdout.starts_with(&header), "{found:?}");
+    assert_eq!(rows(found), ["0 1 2 5 0 0:2,1:3,2:4 1", "0 2 1 4 1 0:1,1:2,2:3 0"]);
+    let svg = fs::read_to_string(dir.path().join("p.svg")).unwrap();
+    assert!(svg.contains("[2, 5) of reference b.txt"), "{svg}");
+    let json = run(&dir, "q.txt a.txt b.txt --format json").ok();
+    assert!(json.contains(r#""cost":0,"reference":1}"#), "{json}");
+    run(&dir, "q.txt a.txt b.txt -o b.txt").fails(2, &["b.txt is an input"]);
+}
+
+#[test]
+fn a_plot_of_anothers_matches_is_an_error() {
+    let (short, long) =
+        (Signals::one([1.0]).unwrap(), Signals::from_rows(&[[1.0, 2.0]; 2]).unwrap());
+    let mut searcher =
+        Searcher::new(&Engine::cpu(), Signals::one([9.0, 1.0, 2.0]).unwrap()).unwrap();
+    let options = SearchOptions::default();
+    let matches = searcher.search(&long, &options, Progress::NONE).unwrap();
+    let alignment = searcher.alignment(&long, &options, &matches[0]).unwrap();
+    let (references, labels) = (&Signals::one([9.0, 1.0, 2.0]).unwrap(), &Labels::default());
+    let alignment = Some(&alignment);
+    let plot = Plot {
+        references,
+        queries: &long,
+        matches: &matches,
+        alignment,
+        is_normalized: false,
+        labels,
+    };
+    assert!(plot.to_svg().unwrap().contains("2 matches"));
+    assert!(Plot { references: &short, ..plot }.to_svg().is_err());
+    assert!(Plot { queries: &short, ..plot }.to_svg().is_err());
+    assert!(Plot { queries: &short, matches: &matches[..1], ..plot }.to_svg().is_err());
 }
 
 #[test]
@@ -216,6 +357,14 @@ fn wrong_usage_exits_with_2() {
         "--dtype i8",
         "-o r.txt",
         "--plot a.png",
+        "--plot a.svg --shard 0/2",
+        "--stretch 0",
+        "--stretch 5",
+        "--overlap -1",
+        "--normalize=moving",
+        "--normalize rolling",
+        "--rolling-window 9",
+        "--normalize=rolling --rolling-window 1",
     ] {
         search("1", "1", flags).fails(2, &["error"]);
     }
@@ -241,6 +390,9 @@ fn a_plot_does_not_grow_with_its_data() {
     };
     assert!(size(&noise(4, 10), &noise(5, 1_000_000), "--top 5000 --normalize") < 100_000);
     assert!(size(&noise(4, 10_000), &noise(5, 20_000), "") < 100_000);
+    let gaps: Vec<f32> = noise(5, 100_000).iter().map(|it| it.sqrt()).collect();
+    assert!(size(&[0.5], &gaps, "--top 9") < 100_000);
+    assert!(size(&[1.0], &[f32::NAN], "") < 10_000);
     assert!(size(&[1.0], &[1.0], "") < 10_000);
     assert!(size(&[1.0], &[3e38, -3e38, 2.0], "--max-cost 0") < 10_000);
 }

@@ -141,7 +141,16 @@ def _dimensions(item: Any) -> int:
         return 1 + (_dimensions(item[0]) if item else 0)
     if hasattr(item, "shape"):
         return len(item.shape)
+    if hasattr(item, "__dlpack__"):
+        return as_array(item, "").ndim
     return int(hasattr(item, "__len__") and not isinstance(item, (str, bytes)))
+
+
+def _length(item: Any) -> int | None:
+    try:
+        return len(item)
+    except TypeError:
+        return None
 
 
 def _is_list_of_signals(items: Any, role: str, channel_axis: ChannelAxis, layout: Layout) -> bool:
@@ -151,9 +160,11 @@ def _is_list_of_signals(items: Any, role: str, channel_axis: ChannelAxis, layout
     dimensions = _dimensions(items[0]) if len(items) > 0 else 0
     if dimensions != 1:
         return dimensions > 1
-    width = len(items[0])
-    if layout is not None or any(not hasattr(it, "__len__") or len(it) != width for it in items):
-        return layout != "columns"
+    if layout is not None:
+        return layout == "rows"
+    width = _length(items[0])
+    if any(_length(item) != width for item in items):
+        return True
     if channel_axis is not None or (width == 1 and len(items) > 1):
         return False
     if isinstance(items[0], (list, tuple)):

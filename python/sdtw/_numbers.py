@@ -27,8 +27,8 @@ def as_array(values: Any, role: str) -> NDArray[Any]:
     except ValueError as cause:
         raise ValueError(f"{role}: {cause}") from None
     if array.dtype == np.float64 and _holds_integers(values) and (abs(array) >= 2**53).any():
-        # Missing values have made floats of them, and those are too short.
-        return np.array(values.to_list() if hasattr(values, "to_list") else values, dtype=object)
+        # Missing values have made floats of the integers, and those are too short.
+        return _as_objects(values)
     return array
 
 
@@ -52,8 +52,16 @@ def as_numbers(array: NDArray[Any], role: str) -> NDArray[Any]:
 
 def _holds_integers(values: Any) -> bool:
     if isinstance(values, (list, tuple)):
-        return any(isinstance(item, (int, np.integer)) for item in values[:2] + values[-2:])
-    return "int" in str(getattr(values, "dtype", "")).lower()
+        first = next((item for item in values if not _is_missing(item)), None)
+        return isinstance(first, (int, np.integer)) or _holds_integers(first)
+    types = values.dtypes if hasattr(values, "columns") else [getattr(values, "dtype", None)]
+    return all(str(name).lower().startswith(("int", "uint")) for name in types)
+
+
+def _as_objects(values: Any) -> NDArray[Any]:
+    if hasattr(values, "columns"):
+        return np.column_stack([_as_objects(values[name]) for name in values.columns])
+    return np.array(values.to_list() if hasattr(values, "to_list") else values, dtype=object)
 
 
 def _is_missing(value: Any) -> bool:

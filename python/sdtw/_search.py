@@ -97,7 +97,7 @@ class Searcher:
         if copy:
             self._batch.blocks = deepcopy(self._batch.blocks)
         self._opened: tuple[int, _native.Searcher] | None = None
-        self._open()
+        self._open().warn()
 
     def _open(self) -> _native.Searcher:
         # A forked child has the object, but not its threads.

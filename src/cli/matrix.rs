@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::io::{Wanted, write_matrix};
-use crate::kernels::matrix::{CORE_SECONDS, MatrixOptions, Mode, matrix};
+use crate::io::{Wanted, write_scaled_matrix};
+use crate::kernels::matrix::{CORE_SECONDS, Matrix, MatrixOptions, Mode, matrix};
 use crate::{Cost, Shard};
 
 use super::common::{EngineArgs, one_of, print_note, usage_error, with_progress_bar};
@@ -28,7 +28,10 @@ pub struct Args {
     cost: Cost,
     /// Added for every step that repeats a sample
     #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
-    penalty: f32,
+    penalty: f64,
+    /// Pair no sample of either signal with more than S of the other; 1 to 4 [default: no limit]
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    stretch: Option<usize>,
     /// Z-normalize both signals first
     #[arg(long)]
     normalize: bool,
@@ -39,8 +42,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let Args { mode, cost, penalty, normalize, .. } = args;
-    let options = MatrixOptions { mode, cost, penalty, normalize, ..Default::default() };
+    let Args { mode, cost, penalty, stretch, normalize, .. } = args;
+    let options = MatrixOptions { mode, cost, stretch, normalize, ..MatrixOptions::default() };
+    let options = options.with_penalty(penalty);
     options.validate().map_err(usage_error)?;
     protect_inputs(Some(&args.output), [&args.query, &args.reference])?;
     args.engine.limit_threads();
@@ -49,8 +53,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     query.notes.iter().chain(&references[0].notes).for_each(print_note);
     let (query, reference) = (query.signals.expect("it is whole"), references.remove(0).signals);
     let engine = args.engine.open(Some(CORE_SECONDS))?;
-    let matrix = with_progress_bar("matrix", |progress| {
+    let Matrix { rows, columns, values, unit } = with_progress_bar("matrix", |progress| {
         matrix(&engine, &query, &reference, &options, progress)
     })?;
-    Ok(write_matrix(&args.output, matrix.rows, matrix.columns, &matrix.values)?)
+    Ok(write_scaled_matrix(&args.output, rows, columns, &values, unit)?)
 }

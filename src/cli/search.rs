@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::common::{EngineArgs, one_of, print_note, usage_error, with_progress_bar};
 use super::input::{TwoInputArgs, protect_inputs};
-use crate::io::{Input, Output, Wanted, display_name};
-use crate::report::Caller;
+use crate::io::{ChannelAxis, Input, Output, Wanted, display_name};
 use crate::report::matches::Format;
-use crate::request::search::{Labels, Prepared, Queries, SearchRequest};
+use crate::report::{Caller, Labels};
+use crate::request::normalize::{Normalize, normalization};
+use crate::request::search::{Prepared, Queries, SearchRequest};
 use crate::{Cost, SearchOptions, Shard, Signals, search};
 
 #[derive(clap::Args)]
@@ -17,9 +18,15 @@ pub struct Args {
     /// The signals to search in, in any of those formats; matches are ranked over all of them
     #[arg(value_name = "REFERENCE", required = true)]
     references: Vec<PathBuf>,
-    /// Z-normalize each query and the reference first
-    #[arg(long)]
-    normalize: bool,
+    /// Z-normalize each query, and the reference: as a whole (the default), or rolling, each sample
+    /// by those around it
+    #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = Normalize::Global.name())]
+    #[arg(value_parser = one_of::<Normalize>(Normalize::ALL.map(Normalize::name)))]
+    normalize: Option<Normalize>,
+    /// The samples around, for --normalize=rolling [default: about twice the query's length]
+    #[arg(long, value_name = "W")]
+    rolling_window: Option<usize>,
     /// The cost of pairing two samples
     #[arg(long, default_value = Cost::default().name())]
     #[arg(value_parser = one_of::<Cost>(Cost::ALL.map(Cost::name)))]
@@ -27,12 +34,18 @@ pub struct Args {
     /// Added for every step that repeats a sample of either signal
     #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
     penalty: f64,
+    /// Pair no sample of either signal with more than S of the other; 1 to 4 [default: no limit]
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    stretch: Option<usize>,
     /// Up to K matches a query, sharing no sample [default: 1, or no limit with --max-cost]
     #[arg(long, value_name = "K", allow_negative_numbers = true)]
     top: Option<usize>,
     /// Every match that costs X or less
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     max_cost: Option<f64>,
+    /// Let further matches use N samples at each end of a better one, but never its middle
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    overlap: usize,
     /// Also give each match's warping path
     #[arg(long)]
     path: bool,
@@ -57,6 +70,8 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let request = args.request();
     request.validate().map_err(usage_error)?;
+    let normalization = normalization(request.caller, args.normalize, args.rolling_window);
+    let normalization = normalization.map_err(usage_error)?;
     args.check_paths()?;
     args.engine.limit_threads();
     // Opened first, so that a bad path does not cost a whole search.
@@ -66,25 +81,27 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let (part, inputs) =
         args.input.read((&args.queries, request.shard()), &args.references, wanted)?;
     part.notes.iter().chain(inputs.iter().flat_map(|input| &input.notes)).for_each(print_note);
-    let labels = Labels { title: args.plot_title(&inputs), queries: part.names };
+    let labels = args.labels(part.names.as_deref(), &inputs);
     let queries = Queries { first: part.first, signals: part.signals };
     let references = args.join(inputs)?;
 
     let query_samples = queries.signals.as_ref().map_or(0, Signals::total_length);
     let reference_values = references.total_length() * references.channels();
     let engine = args.engine.open(Some(search::core_seconds(query_samples, reference_values)))?;
-    let mut prepared = Prepared::new(&engine, references, args.normalize)?;
+    let mut prepared = Prepared::new(&engine, references, normalization)?;
+    prepared.notes(request.caller).iter().for_each(print_note);
     let found = with_progress_bar("searching", |progress| {
         prepared.search(&queries, &request, &labels, &mut print_note, progress)
     })?;
-    output.write(|out| found.write(args.format(), labels.queries.as_deref(), out))?;
+    output.write(|out| found.write(args.format(), part.names.as_deref(), out))?;
     Ok(output.finish()?)
 }
 
 impl Args {
     fn request(&self) -> SearchRequest {
-        let Self { cost, penalty, top, max_cost, path, shard, .. } = *self;
-        let options = SearchOptions { cost, top, path, ..SearchOptions::default() };
+        let Self { cost, penalty, stretch, top, max_cost, overlap, path, shard, .. } = *self;
+        let options =
+            SearchOptions { cost, stretch, top, overlap, path, ..SearchOptions::default() };
         SearchRequest {
             caller: Caller::Command,
             options: options.with_amounts(penalty, max_cost),
@@ -104,6 +121,7 @@ impl Args {
             return Err(usage_error("the plot and the results need a file each"));
         }
         let inputs = || self.references.iter().chain([&self.queries]);
+        inputs().try_for_each(|path| refuse_stray_value(path))?;
         self.plot.iter().try_for_each(|plot| protect_inputs(Some(plot), inputs()))?;
         protect_inputs(self.output.as_deref(), inputs())
     }
@@ -122,15 +140,43 @@ impl Args {
         }
     }
 
-    fn plot_title(&self, references: &[Input]) -> String {
-        let [queries, reference] = [&self.queries, &self.references[0]]
-            .map(|path| display_name(path).file_name().unwrap_or_default().to_string_lossy());
-        match references {
-            [Input { names: Some(names), .. }] if names.len() == 1 => {
-                format!("{queries} in {reference} ({})", names[0])
-            }
-            [_] => format!("{queries} in {reference}"),
-            _ => format!("{queries} in {} files", references.len()),
+    fn labels(&self, query_names: Option<&[String]>, inputs: &[Input]) -> Labels {
+        if self.plot.is_none() {
+            return Labels::default();
         }
+        let first = &inputs[0];
+        let mut labels =
+            Labels { queries: query_names.unwrap_or_default().to_vec(), ..Labels::default() };
+        for (input, path) in inputs.iter().zip(&self.references) {
+            let name = |signal: usize| match (&input.names, input.signals.count()) {
+                (_, 1) => file_name(path),
+                (Some(names), _) => names[signal].clone(),
+                (None, _) => format!("{} {signal}", file_name(path)),
+            };
+            labels.references.extend((0..input.signals.count()).map(name));
+        }
+        let searched = match (&labels.references[..], &first.names) {
+            ([file], Some(names)) => format!("{file} ({})", names[0]),
+            ([file], None) => file.clone(),
+            (several, _) => format!("{} references", several.len()),
+        };
+        Labels { title: format!("{} in {searched}", file_name(&self.queries)), ..labels }
+    }
+}
+
+fn file_name(path: &Path) -> String {
+    display_name(path).file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+/// `--normalize rolling` reads as the bare flag and a file, so that `--normalize q r` works.
+fn refuse_stray_value(path: &Path) -> anyhow::Result<()> {
+    let normalize = Normalize::ALL.map(|way| ("normalize", way.name()));
+    let channels = ChannelAxis::ALL.map(|axis| ("channels", axis.name()));
+    match normalize.iter().chain(&channels).find(|(_, value)| path == Path::new(value)) {
+        Some((option, value)) if !path.exists() => Err(usage_error(format!(
+            "there is no file {value:?}; for the flag's value, write {}",
+            Caller::Command.choice(option, value)
+        ))),
+        _ => Ok(()),
     }
 }

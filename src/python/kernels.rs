@@ -49,17 +49,22 @@ pub fn cost_matrix<'py>(
     let options = MatrixOptions {
         mode: keywords.parse("mode")?.unwrap_or_default(),
         cost: keywords.parse("cost")?.unwrap_or_default(),
-        penalty: keywords.get("penalty")?,
+        stretch: keywords.count("stretch")?,
         normalize: keywords.switch("normalize")?,
         ..MatrixOptions::default()
     };
+    let options = options.with_penalty(keywords.get("penalty")?);
     let engine = Placement::new(&keywords)?.open(py, Some(matrix::CORE_SECONDS))?;
     let cells = query.len() as f64 * (reference.len() / reference.channels()) as f64;
     let values = query.len() + reference.len();
-    let Matrix { rows, columns, values } =
+    let Matrix { rows, columns, values, unit } =
         work::run(py, &engine, values, cells / CELLS_A_SECOND, |progress| {
             let (query, reference) = (query.validate("query")?, reference.validate("reference")?);
             matrix::matrix(&engine, &query, &reference, &options, progress)
         })?;
+    if unit != 1.0 {
+        let cells = values.into_iter().map(|value| f64::from(value) * unit);
+        return Ok(PyArray1::from_iter(py, cells).reshape([rows, columns])?.into_any());
+    }
     Ok(values.into_pyarray(py).reshape([rows, columns])?.into_any())
 }

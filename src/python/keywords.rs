@@ -4,7 +4,7 @@ use std::{fmt::Display, str::FromStr};
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
 
 /// The `locals()` of a function in `python/sdtw`, whose signature holds the defaults.
 #[derive(FromPyObject)]
@@ -22,9 +22,20 @@ impl<'py> Keywords<'py> {
         })
     }
 
-    /// Whether the value counts as true.
+    /// Whether the value is a string.
+    pub fn is_text(&self, name: &str) -> PyResult<bool> {
+        Ok(self.value(name)?.is_instance_of::<PyString>())
+    }
+
+    /// Whether the value counts as true. A string is refused, as it asks for more than that.
     pub fn switch(&self, name: &str) -> PyResult<bool> {
-        self.value(name)?.is_truthy()
+        let value = self.value(name)?;
+        if value.is_instance_of::<PyString>() {
+            return Err(PyValueError::new_err(format!(
+                "{name} is True or False here, not {value:?}"
+            )));
+        }
+        value.is_truthy()
     }
 
     /// An integer or `None`. A negative one is bad input, not an overflow.

@@ -1,17 +1,18 @@
 //! `search` and `Searcher`.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 
 use super::{Batch, Keywords, Placement, warn, work};
-use crate::report::Caller;
 use crate::report::matches::{Found, has_wide_cost};
-use crate::request::search::{Labels, Prepared, Queries, SearchRequest};
+use crate::report::{Caller, Labels};
+use crate::request::normalize::{self, Normalize};
+use crate::request::search::{Prepared, Queries, SearchRequest};
 use crate::search::core_seconds;
-use crate::{Engine, Match, Progress, Result, SearchOptions, Signals};
+use crate::{Engine, Match, Normalization, Progress, Result, SearchOptions, Signals};
 
 fn request(keywords: &Keywords) -> PyResult<SearchRequest> {
     let options = SearchOptions {
@@ -32,14 +33,23 @@ fn request(keywords: &Keywords) -> PyResult<SearchRequest> {
     Ok(request)
 }
 
-/// What was found, and the notes on it.
+fn normalization(keywords: &Keywords) -> PyResult<Normalization> {
+    let way = match keywords.is_text("normalize")? {
+        true => keywords.parse("normalize")?,
+        false => keywords.switch("normalize")?.then_some(Normalize::Global),
+    };
+    Ok(normalize::normalization(Caller::Python, way, keywords.count("rolling_window")?)?)
+}
+
+/// What was found, and `notes` with those on it added.
 fn find(
     prepared: &mut Prepared,
     queries: Signals,
     request: &SearchRequest,
+    mut notes: Vec<String>,
     progress: Progress,
 ) -> Result<(Found, Vec<String>)> {
-    let (queries, mut notes) = (Queries::of_shard(queries, request.shard()), Vec::new());
+    let queries = Queries::of_shard(queries, request.shard());
     let on_note = &mut |note| notes.push(note);
     let found = prepared.search(&queries, request, &Labels::default(), on_note, progress)?;
     Ok((found, notes))
@@ -99,14 +109,16 @@ pub fn search<'py>(
     is_list: bool,
     keywords: Keywords,
 ) -> PyResult<Columns<'py>> {
-    let (request, normalize) = (request(&keywords)?, keywords.switch("normalize")?);
+    let (request, normalization) = (request(&keywords)?, normalization(&keywords)?);
     let gpu_gain = core_seconds(queries.len() / queries.channels(), references.len());
     let engine = Placement::new(&keywords)?.open(py, Some(gpu_gain))?;
     let seconds = work_seconds(&queries, references.len(), &request);
     let found = work::run(py, &engine, queries.len() + references.len(), seconds, |progress| {
         let queries = queries.validate("queries")?;
-        let mut prepared = Prepared::new(&engine, references.validate("reference")?, normalize)?;
-        find(&mut prepared, queries, &request, progress)
+        let mut prepared =
+            Prepared::new(&engine, references.validate("reference")?, normalization)?;
+        let notes = prepared.notes(request.caller);
+        find(&mut prepared, queries, &request, notes, progress)
     })?;
     Columns::new(py, found, is_list)
 }
@@ -120,17 +132,29 @@ pub struct Searcher {
     is_list: bool,
 }
 
+impl Searcher {
+    fn lock(&self, py: Python) -> MutexGuard<'_, Prepared> {
+        self.prepared.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 #[pymethods]
 impl Searcher {
     #[new]
     fn new(py: Python, references: Batch, is_list: bool, keywords: Keywords) -> PyResult<Self> {
-        let normalize = keywords.switch("normalize")?;
+        let normalization = normalization(&keywords)?;
         let engine = Placement::new(&keywords)?.open(py, None)?;
         let (reference_values, channels) = (references.len(), references.channels());
         let prepared = work::run(py, &engine, reference_values, 0.0, |_| {
-            Prepared::new(&engine, references.validate("reference")?, normalize)
+            Prepared::new(&engine, references.validate("reference")?, normalization)
         })?;
         Ok(Self { prepared: Mutex::new(prepared), engine, reference_values, channels, is_list })
+    }
+
+    /// Issues the notes on the references.
+    fn warn(&self, py: Python) -> PyResult<()> {
+        let notes = self.lock(py).notes(Caller::Python);
+        warn(py, notes)
     }
 
     fn __str__(&self) -> String {
@@ -147,10 +171,10 @@ impl Searcher {
         let values = queries.len() + self.reference_values;
         let seconds = work_seconds(&queries, self.reference_values, &request);
         // Locked here, not on the pool, where a thread that holds the lock could steal a second call.
-        let mut guard = self.prepared.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
+        let mut guard = self.lock(py);
         let prepared = &mut *guard;
         let found = work::run(py, &self.engine, values, seconds, |progress| {
-            find(prepared, queries.validate("queries")?, &request, progress)
+            find(prepared, queries.validate("queries")?, &request, Vec::new(), progress)
         });
         // A handler of the warnings may search again.
         drop(guard);

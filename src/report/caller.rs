@@ -25,6 +25,14 @@ impl Caller {
         }
     }
 
+    /// An option with a number: `--stretch 2` or `stretch=2`.
+    pub fn amount(self, name: &str, value: usize) -> String {
+        match self {
+            Self::Command => format!("{} {value}", flag(name)),
+            Self::Python => format!("{name}={value}"),
+        }
+    }
+
     /// An option with one of its named values: `--normalize=rolling` or `normalize="rolling"`.
     pub fn choice(self, name: &str, value: &str) -> String {
         match self {

@@ -46,7 +46,7 @@ impl Found {
         for found @ Match { query, rank, start, end, path, reference, .. } in &self.matches {
             line.clear();
             write!(line, "{query}\t{rank}\t{start}\t{end}\t")?;
-            push_cost(&mut line, found)?;
+            push_cost(&mut line, found);
             if let Some(names) = names {
                 write!(line, "\t{}", as_cell(&names[query - self.queries.start]))?;
             }
@@ -81,7 +81,7 @@ impl Found {
                 let Match { rank, start, end, path, reference, .. } = found;
                 let comma = if *rank == 1 { "" } else { "," };
                 write!(line, "{comma}{{\"rank\":{rank},\"start\":{start},\"end\":{end},\"cost\":")?;
-                push_cost(&mut line, found)?;
+                push_cost(&mut line, found);
                 if let Some(path) = path {
                     line.extend(b",\"path\":");
                     serde_json::to_writer(&mut line, path)?;
@@ -109,10 +109,9 @@ pub(crate) fn has_wide_cost(found: &Match) -> bool {
 }
 
 /// Appends the cost with the fewest digits that read back exactly.
-pub(super) fn push_cost(line: &mut Vec<u8>, found: &Match) -> io::Result<()> {
-    if has_wide_cost(found) {
-        return write!(line, "{:e}", found.wide_cost);
+pub(super) fn push_cost(line: &mut Vec<u8>, found: &Match) {
+    match has_wide_cost(found) {
+        true => line.extend(format!("{:e}", found.wide_cost).bytes()),
+        false => push_float(line, found.cost),
     }
-    push_float(line, found.cost);
-    Ok(())
 }

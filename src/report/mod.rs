@@ -2,6 +2,7 @@
 
 mod caller;
 pub(crate) mod devices;
+mod drift;
 pub(crate) mod matches;
 pub(crate) mod moments;
 pub(crate) mod notes;
@@ -9,7 +10,7 @@ mod plot;
 mod track;
 
 pub(crate) use caller::Caller;
-pub use plot::Plot;
+pub use plot::{Labels, Plot};
 
 /// Keeps a name in one cell, and keeps spreadsheets from taking it for a formula or a quotation.
 pub(crate) fn as_cell(name: &str) -> String {

@@ -1,11 +1,31 @@
 //! Remarks on a search that runs as asked, but perhaps not as meant.
 
-use super::Caller;
 use super::track::{Extent, Track};
-use crate::{Match, SearchOptions, Signals};
+use super::{Caller, drift};
+use crate::{Cost, Match, Normalization, SearchOptions, Signals};
 
 /// A best match this many times as short as its query has collapsed.
 const COLLAPSE: usize = 10;
+
+/// What is odd about `references`, whatever is searched in them.
+pub(crate) fn on_references(caller: Caller, references: &Signals, flattens: bool) -> Vec<String> {
+    let mut notes = Vec::new();
+    if references.has_gaps() {
+        let (gaps, all) = (references.count_gaps(), references.total_length());
+        let (verb, rest) = if gaps == 1 { ("is", "that gap") } else { ("are", "those gaps") };
+        notes.push(format!(
+            "{gaps} of {all} reference samples {verb} missing; no match touches {rest}"
+        ));
+    }
+    if flattens {
+        notes.push(format!(
+            "the reference's range is so much larger than its steps that float32 cannot tell most \
+             neighbouring samples apart; {} keeps that detail",
+            caller.choice("normalize", "rolling")
+        ));
+    }
+    notes
+}
 
 /// A search, as far as notes need to know it.
 pub(crate) struct SearchNotes<'a> {
@@ -14,19 +34,19 @@ pub(crate) struct SearchNotes<'a> {
     pub queries: &'a Signals<'a>,
     /// As they were given.
     pub references: &'a Signals<'a>,
-    pub is_normalized: bool,
+    pub normalization: Normalization,
     pub options: &'a SearchOptions,
 }
 
 impl SearchNotes<'_> {
     /// What is odd about the input.
     pub fn before(&self) -> impl Iterator<Item = String> {
-        [self.longer_queries(), self.ranges_apart()].into_iter().flatten()
+        [self.longer_queries(), self.ranges_apart(), self.drift()].into_iter().flatten()
     }
 
     /// What is odd about the matches.
     pub fn after(&self, matches: &[Match]) -> impl Iterator<Item = String> {
-        [self.unmatched(matches), self.collapsed(matches)].into_iter().flatten()
+        self.unmatched(matches).into_iter().chain([self.collapsed(matches)]).flatten()
     }
 
     fn longer_queries(&self) -> Option<String> {
@@ -41,7 +61,7 @@ impl SearchNotes<'_> {
     }
 
     fn ranges_apart(&self) -> Option<String> {
-        if self.is_normalized {
+        if self.normalization != Normalization::None || self.options.cost == Cost::Cosine {
             return None;
         }
         let channels = self.references.channels().min(self.queries.channels());
@@ -73,13 +93,52 @@ impl SearchNotes<'_> {
         None
     }
 
-    fn unmatched(&self, matches: &[Match]) -> Option<String> {
-        let subject = self.subject(self.queries.count() - best(matches).count(), "has", "have")?;
-        Some(format!("{subject} no match within {}", self.caller.option("max_cost")))
+    fn drift(&self) -> Option<String> {
+        let length = self.queries.total_length() / self.queries.count();
+        let drifts =
+            self.normalization == Normalization::Global && drift::drifts(self.references, length);
+        drifts.then(|| {
+            let [rolling, window] =
+                ["rolling", "window"].map(|it| self.caller.choice("normalize", it));
+            format!(
+                "the reference's level or size varies along it, and {} scales it as a whole; \
+                 {rolling} follows a drifting baseline, and {window} finds a copy at any level and \
+                 scale",
+                self.caller.switch("normalize")
+            )
+        })
+    }
+
+    /// A note on the queries for which there is no room, and one on those that cost too much.
+    fn unmatched(&self, matches: &[Match]) -> [Option<String>; 2] {
+        let unmatched = self.queries.count() - best(matches).count();
+        if unmatched == 0 {
+            return [None, None];
+        }
+        let shortest_match =
+            |length: usize| length.div_ceil(self.options.stretch.unwrap_or(length));
+        let needs = || lengths(self.queries).map(shortest_match);
+        let room = longest_run(self.references, needs().max().unwrap_or(1));
+        let too_long = needs().filter(|&need| need > room).count();
+        let no_room = self.subject(too_long, "has", "have").map(|subject| {
+            let Some(stretch) = self.options.stretch.filter(|_| room > 0) else {
+                return format!("{subject} no match: the reference is all gaps");
+            };
+            let between = if self.references.has_gaps() { " without a gap" } else { "" };
+            format!(
+                "{subject} no match: with {}, a run of {room} reference samples{between}, the \
+                 longest there is, fits at most {} query samples",
+                self.caller.amount("stretch", stretch),
+                room * stretch
+            )
+        });
+        let too_dear = self.subject(unmatched.saturating_sub(too_long), "has", "have");
+        let limit = self.caller.option("max_cost");
+        [no_room, too_dear.map(|subject| format!("{subject} no match within {limit}"))]
     }
 
     fn collapsed(&self, matches: &[Match]) -> Option<String> {
-        if self.options.penalty != 0.0 {
+        if self.options.penalty != 0.0 || self.options.stretch.is_some() {
             return None;
         }
         let is_collapsed = |found: &&Match| {
@@ -107,6 +166,26 @@ impl SearchNotes<'_> {
 
 fn best(matches: &[Match]) -> impl Iterator<Item = &Match> {
     matches.iter().filter(|found| found.rank == 1)
+}
+
+/// The most samples in a row that have no gap, or some number that is `enough`.
+fn longest_run(signals: &Signals, enough: usize) -> usize {
+    if !signals.has_gaps() {
+        return lengths(signals).max().unwrap_or(0);
+    }
+    let (channels, mut longest) = (signals.channels(), 0);
+    for signal in 0..signals.count() {
+        let (values, mut run) = (signals.values(signal), 0);
+        for first in (0..values.len()).step_by(channels) {
+            let is_gap = (first..first + channels).any(|index| values.at(index).is_nan());
+            run = if is_gap { 0 } else { run + 1 };
+            longest = longest.max(run);
+            if longest >= enough {
+                return longest;
+            }
+        }
+    }
+    longest
 }
 
 fn lengths(signals: &Signals) -> impl Iterator<Item = usize> {

@@ -22,6 +22,11 @@ impl<'a> Track<'a> {
         Self { values: signals.values(signal), channel, channels: signals.channels(), shift }
     }
 
+    /// Of values that a search has compared.
+    pub fn compared(values: &'a [f32], channel: usize, channels: usize) -> Self {
+        Self { values: Values::Narrow(values), channel, channels, shift: 0.0 }
+    }
+
     pub fn len(self) -> usize {
         self.values.len() / self.channels
     }

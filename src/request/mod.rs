@@ -3,6 +3,7 @@
 //! Each builds a request from its flags or keywords, and runs it here. The request knows its
 //! [`Caller`](crate::report::Caller), so notes and messages name options in that caller's words.
 
+pub(crate) mod normalize;
 pub(crate) mod search;
 
 use std::num::NonZeroUsize;

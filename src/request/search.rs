@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use crate::io::Output;
-use crate::kernels::normalize::normalize;
 use crate::report::matches::Found;
-use crate::report::notes::SearchNotes;
-use crate::report::{Caller, Plot};
-use crate::{Engine, Error, Match, Progress, Result, SearchOptions, Searcher, Shard, Signals};
+use crate::report::notes::{self, SearchNotes};
+use crate::report::{Caller, Labels, Plot};
+use crate::{Cost, Engine, Error, Match, Normalization, Progress, Result};
+use crate::{SearchOptions, Searcher, Shard, Signals};
 
 /// What to find, and what to make of it.
 pub(crate) struct SearchRequest {
@@ -56,27 +56,27 @@ impl<'a> Queries<'a> {
     }
 }
 
-/// What a plot calls things.
-#[derive(Default)]
-pub(crate) struct Labels {
-    pub title: String,
-    pub queries: Option<Vec<String>>,
-}
-
 /// References that are ready for any number of requests.
 pub(crate) struct Prepared {
     searcher: Searcher<'static>,
-    engine: Engine,
     /// As they were given.
     references: Signals<'static>,
-    normalizes: bool,
+    normalization: Normalization,
 }
 
 impl Prepared {
-    pub fn new(engine: &Engine, references: Signals<'static>, normalizes: bool) -> Result<Self> {
-        let prepare = if normalizes { Searcher::normalizing } else { Searcher::new };
-        let searcher = prepare(engine, references.clone())?;
-        Ok(Self { searcher, engine: engine.clone(), references, normalizes })
+    pub fn new(
+        engine: &Engine,
+        references: Signals<'static>,
+        normalization: Normalization,
+    ) -> Result<Self> {
+        let searcher = Searcher::with_normalization(engine, references.clone(), normalization)?;
+        Ok(Self { searcher, references, normalization })
+    }
+
+    /// The notes on the references, to be given once.
+    pub fn notes(&self, caller: Caller) -> Vec<String> {
+        notes::on_references(caller, &self.references, self.searcher.flattens())
     }
 
     /// Searches, and writes any plot. Notes on the input come before the work, which may be long.
@@ -121,7 +121,7 @@ impl Prepared {
             caller: *caller,
             queries,
             references: &self.references,
-            is_normalized: self.normalizes,
+            normalization: self.normalization,
             options,
         };
         notes.before().for_each(&mut *on_note);
@@ -131,35 +131,21 @@ impl Prepared {
 
         if let Some(mut output) = plot_output {
             let best = Plot::best_match(queries, &matches);
+            let alignment = best.map(|best| self.searcher.alignment(queries, options, best));
+            let alignment = alignment.transpose()?;
             let plot = Plot {
-                title: labels.title.clone(),
-                reference: self.searcher.reference(),
+                references: &self.references,
                 queries,
-                names: labels.queries.as_deref(),
-                is_normalized: self.normalizes,
                 matches: &matches,
-                warping: best.map(|best| self.warping(queries, options, best)).transpose()?,
+                alignment: alignment.as_ref(),
+                is_normalized: self.normalization != Normalization::None
+                    || options.cost == Cost::Cosine,
+                labels,
             };
-            output.write(|out| out.write_all(plot.to_svg().as_bytes()))?;
+            let svg = plot.to_svg()?;
+            output.write(|out| out.write_all(svg.as_bytes()))?;
             output.finish()?;
         }
         Ok(matches)
-    }
-
-    fn warping(
-        &self,
-        queries: &Signals,
-        options: &SearchOptions,
-        best: &Match,
-    ) -> Result<(Vec<f32>, Vec<[usize; 2]>)> {
-        let mut query = Signals::one(queries.get(best.query))?;
-        if self.normalizes {
-            query = normalize(&self.engine, &query)?.0;
-        }
-        // Searching a match's own span finds the same path, so only this one need be recovered.
-        let options = SearchOptions { top: None, max_cost: None, path: true, ..*options };
-        let span = Signals::one(&self.searcher.reference()[best.start..best.end])?;
-        let found = Searcher::new(&self.engine, span)?.search(&query, &options, Progress::NONE)?;
-        Ok((query.samples().to_vec(), found.into_iter().flat_map(|it| it.path).flatten().collect()))
     }
 }

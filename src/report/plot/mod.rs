@@ -1,141 +1,162 @@
 //! Draws the matches on the reference, and the query warped onto the best one.
 
 mod chart;
+mod detail;
+mod overview;
+mod svg;
+mod trace;
 
-use std::ops::Range;
+use svg::Svg;
 
-use chart::{INK, LEFT, Panel, RIGHT, Svg, Trace};
-
-use crate::{Match, Signals};
+use crate::search::Alignment;
+use crate::{Error, Match, Result, Signals};
 
 // Orange and blue stay apart for colour-blind readers.
 const BEST: &str = "#d55e00";
 const OTHER: &str = "#0072b2";
 const REFERENCE: &str = "#555";
 const HEADING: &str = r#"font-size="15" font-weight="bold""#;
+/// Up to this many channels are all drawn. Of more, only the first few are.
+const MOST_LANES: usize = 6;
+const LANES_OF_MANY: usize = 3;
 
-/// A finished search, to be drawn.
-pub struct Plot<'a> {
+/// What a plot calls things. Whatever has no name here goes by its number.
+#[derive(Clone, Debug, Default)]
+pub struct Labels {
     /// What was searched for in what. It follows "3 matches of".
     pub title: String,
-    /// The reference as it was searched.
-    pub reference: &'a [f32],
+    /// A name for each query.
+    pub queries: Vec<String>,
+    /// A name for each reference.
+    pub references: Vec<String>,
+    /// A name for each channel.
+    pub channels: Vec<String>,
+}
+
+/// A finished search, to be drawn.
+///
+/// ```
+/// use sdtw::report::{Labels, Plot};
+/// use sdtw::{Engine, Progress, SearchOptions, Searcher, Signals};
+///
+/// let (queries, references) = (Signals::one([0.0, 2.0])?, Signals::one([9.0, 0.0, 2.0, 9.0])?);
+/// let mut searcher = Searcher::new(&Engine::cpu(), references.clone())?;
+/// let options = SearchOptions::default();
+/// let matches = searcher.search(&queries, &options, Progress::NONE)?;
+///
+/// let best = Plot::best_match(&queries, &matches).expect("there is a match");
+/// let plot = Plot {
+///     references: &references,
+///     queries: &queries,
+///     matches: &matches,
+///     alignment: Some(&searcher.alignment(&queries, &options, best)?),
+///     is_normalized: false,
+///     labels: &Labels::default(),
+/// };
+/// assert!(plot.to_svg()?.contains("Best: query 0 at [1, 3), cost 0"));
+/// # Ok::<(), sdtw::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Plot<'a> {
+    /// The references as they were given.
+    pub references: &'a Signals<'a>,
     /// The queries as they were given.
     pub queries: &'a Signals<'a>,
-    /// A name for each query.
-    pub names: Option<&'a [String]>,
-    /// Whether the search normalized its input.
-    pub is_normalized: bool,
     /// What the search found.
     pub matches: &'a [Match],
-    /// The best match's query as it was compared, and its path within the match's span.
-    pub warping: Option<(Vec<f32>, Vec<[usize; 2]>)>,
+    /// That of the [best match](Self::best_match), which is then drawn enlarged.
+    pub alignment: Option<&'a Alignment<'a>>,
+    /// Whether the search normalized the signals or, for the cosine cost, their samples. The
+    /// enlarged match then shows the values that were compared.
+    pub is_normalized: bool,
+    /// What to call things.
+    pub labels: &'a Labels,
 }
 
 impl Plot<'_> {
-    /// The match that a plot enlarges: the one with the lowest cost per query sample.
+    /// The match that a plot enlarges: the first with the lowest cost per query sample.
     pub fn best_match<'m>(queries: &Signals, matches: &'m [Match]) -> Option<&'m Match> {
-        let mean_cost = |found: &Match| found.cost / queries.length(found.query) as f32;
-        matches.iter().min_by(|a, b| mean_cost(a).total_cmp(&mean_cost(b)))
+        best_first(queries, matches).first().copied()
     }
 
     /// An SVG document, whose size does not grow with the signals.
-    pub fn to_svg(&self) -> String {
-        // Costs grow with length, so queries are compared by the sample.
-        let mean_cost = |found: &Match| found.cost / self.queries.get(found.query).len() as f32;
-        let mut matches: Vec<&Match> = self.matches.iter().collect();
-        matches.sort_by(|a, b| mean_cost(a).total_cmp(&mean_cost(b)));
+    ///
+    /// It is an error if the matches or the alignment are not those of these signals.
+    pub fn to_svg(&self) -> Result<String> {
+        let matches = best_first(self.queries, self.matches);
+        let enlarged = matches.first().copied().zip(self.alignment);
+        self.check(enlarged)?;
 
-        let mut svg = Svg::new(if matches.is_empty() { 300.0 } else { 640.0 });
-        self.draw_overview(&mut svg, &matches);
-        if let Some(best) = matches.first() {
-            self.draw_best(&mut svg, best);
+        let height = (self.lanes() as f64 * 72.0).max(190.0);
+        let overview = 60.0..60.0 + height;
+        let detail = overview.end + 110.0..overview.end + 110.0 + height;
+        let mut svg = Svg::new(50.0 + if enlarged.is_some() { detail.end } else { overview.end });
+        overview::draw(self, &mut svg, overview, &matches);
+        if let Some((best, alignment)) = enlarged {
+            detail::draw(self, &mut svg, detail, best, alignment);
         }
-        svg.finish()
+        Ok(svg.finish())
     }
 
-    fn value_label(&self) -> &'static str {
-        if self.is_normalized { "z-score" } else { "value" }
-    }
-
-    /// `matches` come best first.
-    fn draw_overview(&self, svg: &mut Svg, matches: &[&Match]) {
-        let count = match matches.len() {
-            0 => "No match".into(),
-            1 => "1 match".into(),
-            count => format!("{count} matches"),
+    fn check(&self, enlarged: Option<(&Match, &Alignment)>) -> Result<()> {
+        let Self { references, queries, .. } = self;
+        let fits = |found: &Match| {
+            found.query < queries.count()
+                && found.reference < references.count()
+                && found.start < found.end
+                && found.end <= references.length(found.reference)
         };
-        svg.text((LEFT, 26.0), INK, HEADING, &format!("{count} of {}", shorten(&self.title, 90)));
-        let trace = Trace::new(self.reference, |index| index);
-        let panel = Panel::new(60.0, 250.0, 0..self.reference.len(), &[&trace]);
-        panel.line(svg, &trace, REFERENCE);
-        let pixels = |found: &&Match| panel.pixels(found.start..found.end);
-        for band in merge(matches.iter().skip(1).map(pixels).collect()) {
-            panel.band(svg, band, OTHER);
-        }
-        matches.iter().take(1).for_each(|best| panel.band(svg, pixels(best), BEST));
-
-        let mut labelled: Vec<Range<f64>> = Vec::new();
-        for (index, found) in matches.iter().enumerate() {
-            let label = match (self.queries.count(), found.rank) {
-                (1, rank) => format!("#{rank}"),
-                (_, 1) => self.name(found, 16),
-                (_, rank) => format!("{} #{rank}", self.name(found, 16)),
-            };
-            let (band, half_width) = (pixels(found), 4.0 * label.chars().count() as f64);
-            let centre = ((band.start + band.end) / 2.0).min(RIGHT + 36.0 - half_width);
-            let room = centre - half_width..centre + half_width;
-            if labelled.iter().all(|other| other.end < room.start || room.end < other.start) {
-                let color = if index == 0 { BEST } else { OTHER };
-                svg.text((centre, panel.top - 6.0), color, r#"text-anchor="middle""#, &label);
-                labelled.push(room);
-            }
-        }
-        panel.axes(svg, self.value_label());
+        let follows = |(best, alignment): (&Match, &Alignment)| {
+            let Alignment { query, reference, path, .. } = alignment;
+            let rows = (query.len() / queries.channels()).min(queries.length(best.query));
+            reference.len() == references.range(best.reference).len()
+                && path.iter().all(|[i, j]| *i < rows && (best.start..best.end).contains(j))
+        };
+        let cause = if queries.channels() != references.channels() {
+            "the queries and the references differ in their channels"
+        } else if !self.matches.iter().all(fits) {
+            "a match lies outside the queries or the references"
+        } else if !enlarged.is_none_or(follows) {
+            "the alignment is not that of the best match"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Input(format!("cannot draw the plot: {cause}")))
     }
 
-    fn draw_best(&self, svg: &mut Svg, best: &Match) {
-        let Match { start, end, cost, .. } = *best;
-        let Some((query, path)) = &self.warping else { return };
-        let warped: Vec<f32> = path.iter().map(|&[i, _]| query[i]).collect();
-        let warped = Trace::new(&warped, |step| start + path[step][1]);
-
-        let margin = ((end - start) / 6).max(2);
-        let shown = start.saturating_sub(margin)..(end + margin).min(self.reference.len());
-        let reference = Trace::new(&self.reference[shown.clone()], |index| shown.start + index);
-        let panel = Panel::new(360.0, 590.0, shown.clone(), &[&reference, &warped]);
-        panel.band(svg, panel.pixels(start..end), "#f3c9a8");
-        panel.line(svg, &reference, REFERENCE);
-        panel.line(svg, &warped, BEST);
-        panel.axes(svg, self.value_label());
-
-        let heading = format!("Best: {} at [{start}, {end}), cost {cost:?}", self.name(best, 40));
-        svg.text((LEFT, 326.0), INK, HEADING, &heading);
-        svg.text((LEFT, 348.0), REFERENCE, "", "— reference");
-        svg.text((LEFT + 100.0, 348.0), BEST, "", "— query, warped");
+    fn lanes(&self) -> usize {
+        Some(self.references.channels()).filter(|&all| all <= MOST_LANES).unwrap_or(LANES_OF_MANY)
     }
 
-    fn name(&self, found: &Match, longest: usize) -> String {
-        match self.names {
-            Some(names) => shorten(&names[found.query], longest),
-            None => format!("query {}", found.query),
+    fn lane_name(&self, channel: usize, if_alone: &str) -> String {
+        match self.labels.channels.get(channel) {
+            _ if self.references.channels() == 1 => if_alone.into(),
+            Some(name) => shorten(name, 9),
+            None => format!("channel {channel}"),
         }
     }
+
+    fn query_name(&self, found: &Match, longest: usize) -> String {
+        let name = self.labels.queries.get(found.query);
+        name.map_or_else(|| format!("query {}", found.query), |name| shorten(name, longest))
+    }
+
+    fn reference_name(&self, reference: usize, longest: usize) -> String {
+        let name = self.labels.references.get(reference);
+        name.map_or_else(|| reference.to_string(), |name| shorten(name, longest))
+    }
+}
+
+/// Costs grow with length, so queries are compared by the sample, their padding left out.
+fn best_first<'m>(queries: &Signals, matches: &'m [Match]) -> Vec<&'m Match> {
+    let unpadded = queries.without_padding();
+    let queries = unpadded.as_deref().unwrap_or(queries);
+    let mean_cost = |found: &Match| found.wide_cost / queries.length(found.query) as f64;
+    let mut known: Vec<_> = matches.iter().filter(|found| found.query < queries.count()).collect();
+    known.sort_by(|a, b| mean_cost(a).total_cmp(&mean_cost(b)));
+    known
 }
 
 fn shorten(text: &str, longest: usize) -> String {
     text.char_indices().nth(longest).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
-}
-
-/// Joins bands that overlap, so that there are never more of them than pixels.
-fn merge(mut bands: Vec<Range<f64>>) -> Vec<Range<f64>> {
-    bands.sort_by(|a, b| a.start.total_cmp(&b.start));
-    bands.dedup_by(|next, kept| {
-        let overlaps = next.start < kept.end;
-        if overlaps {
-            kept.end = kept.end.max(next.end);
-        }
-        overlaps
-    });
-    bands
 }
