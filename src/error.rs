@@ -50,6 +50,14 @@ impl Error {
         }
     }
 
+    /// Like [`in_part`](Self::in_part), for a part that is the queries `members`.
+    pub(crate) fn among(self, members: &[usize]) -> Self {
+        match self {
+            Self::Query { index, cause } => Self::Query { index: members[index], cause },
+            other => other,
+        }
+    }
+
     /// Bad content in the file at `path`.
     pub fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
         Self::Input(format!("{}: {cause}", path.display()))

@@ -53,6 +53,6 @@ pub mod timing;
 pub use engine::{Backend, Engine, EngineOptions};
 pub use error::{Error, Result};
 pub use progress::Progress;
-pub use search::{Cost, Match, Normalization, SearchOptions, Searcher};
+pub use search::{Cost, Match, Normalization, SearchOptions, Searcher, WatchOptions, Watcher};
 pub use shard::Shard;
 pub use signals::{MAX_CHANNELS, Signals};

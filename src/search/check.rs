@@ -59,7 +59,7 @@ fn check(engine: &Engine, seed: u64) -> Result<Verdict> {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Texture {
+pub(super) enum Texture {
     Noise,
     /// Three levels, so that costs tie all the time.
     Ties,
@@ -74,7 +74,7 @@ enum Texture {
 }
 
 impl Texture {
-    const ALL: [Self; 7] = [
+    pub const ALL: [Self; 7] = [
         Self::Noise,
         Self::Ties,
         Self::Plateaus,
@@ -85,7 +85,7 @@ impl Texture {
     ];
 
     /// Signals of these lengths, with `gaps` values of each missing.
-    fn signals(
+    pub fn signals(
         self,
         rng: &mut ChaCha8Rng,
         lengths: &[usize],

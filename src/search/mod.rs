@@ -14,13 +14,17 @@ mod references;
 mod scalar;
 mod searcher;
 mod selection;
+mod stream;
 mod throughput;
 mod tuning;
 
 pub use crate::kernels::sdtw::Cost;
 pub(crate) use check::ENTRY;
 pub use options::{Normalization, SearchOptions};
+use searcher::refuse_long_queries;
 pub use searcher::{Alignment, Searcher};
+pub(crate) use stream::Exact;
+pub use stream::{Value, WatchOptions, Watcher};
 pub use throughput::StageTimes;
 use tuning::Tuning;
 

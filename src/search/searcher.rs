@@ -126,10 +126,7 @@ impl<'a> Searcher<'a> {
         for (windows, members) in groups {
             let (kind, part) = (Kind { is_cosine, windows }, queries.pick(&members)?);
             let found = self.search_view(kind, &part, options, &meter, finished.as_deref_mut());
-            let found = found.map_err(|error| match error {
-                Error::Query { index, cause } => Error::Query { index: members[index], cause },
-                other => other,
-            })?;
+            let found = found.map_err(|error| error.among(&members))?;
             matches.extend(
                 found.into_iter().map(|found| Match { query: members[found.query], ..found }),
             );
@@ -183,14 +180,7 @@ impl<'a> Searcher<'a> {
         options.validate()?;
         queries.require_channels_of(self.references())?;
         let queries = queries.without_padding()?;
-        let suspects = if queries.total_length() > MAX_QUERY_LENGTH { queries.count() } else { 0 };
-        if let Some(index) = (0..suspects).find(|&index| queries.length(index) > MAX_QUERY_LENGTH) {
-            let cause = format!(
-                "has {} samples, and the limit is {MAX_QUERY_LENGTH}; are the queries and the reference swapped?",
-                queries.length(index)
-            );
-            return Err(Error::Query { index, cause });
-        }
+        refuse_long_queries(&queries)?;
         Ok(queries)
     }
 
@@ -267,4 +257,16 @@ impl<'a> Searcher<'a> {
         }
         view.units.apply_to_queries(&queries).map(Cow::Owned)
     }
+}
+
+pub(super) fn refuse_long_queries(queries: &Signals) -> Result<()> {
+    let suspects = if queries.total_length() > MAX_QUERY_LENGTH { queries.count() } else { 0 };
+    if let Some(index) = (0..suspects).find(|&index| queries.length(index) > MAX_QUERY_LENGTH) {
+        let cause = format!(
+            "has {} samples, and the limit is {MAX_QUERY_LENGTH}; are the queries and the reference swapped?",
+            queries.length(index)
+        );
+        return Err(Error::Query { index, cause });
+    }
+    Ok(())
 }

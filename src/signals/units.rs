@@ -46,19 +46,44 @@ impl Units {
     ///
     /// Large values are never scaled down: a cost that float32 cannot hold is an error.
     pub fn fitting(reference: &Signals) -> Self {
-        Self::fit(reference, 0..reference.count(), 0..reference.channels(), false)
+        Self::fit(reference, 0..reference.count(), 0..reference.channels(), false, None)
     }
 
     /// The units for one channel of one signal that is about to be normalized.
     pub fn fitting_channel(signals: &Signals, signal: usize, channel: usize) -> Self {
-        Self::fit(signals, signal..signal + 1, channel..channel + 1, true)
+        Self::fit(signals, signal..signal + 1, channel..channel + 1, true, None)
     }
 
-    fn fit(batch: &Signals, signals: Range<usize>, channels: Range<usize>, shrinks: bool) -> Self {
+    /// The units for one query, and for a stream that it is compared with. `tolerance` is the
+    /// distance between samples that matters, which a constant query does not show.
+    pub fn fitting_query(queries: &Signals, query: usize, tolerance: f64) -> Self {
+        let tolerance = Some(tolerance.max(f64::MIN_POSITIVE));
+        Self::fit(queries, query..query + 1, 0..queries.channels(), false, tolerance)
+    }
+
+    /// Whether these units do as well for that query as its own would.
+    pub fn suit_query(&self, queries: &Signals, query: usize, tolerance: f64) -> bool {
+        let (values, channels) = (queries.values(query), queries.channels());
+        let convert = |at: usize| {
+            self.converter(at % channels, queries.origin(query, at % channels))(values.at(at))
+        };
+        let values = Vec::from_iter((0..values.len()).map(convert));
+        (self.exponent == 0 || values.iter().all(|it| exponent(it.abs()) <= SAFE_EXPONENT))
+            && Signals::from_f64(values, [queries.length(query)], channels)
+                .is_ok_and(|it| Self::fitting_query(&it, 0, tolerance * self.gain()).is_none())
+    }
+
+    fn fit(
+        batch: &Signals,
+        signals: Range<usize>,
+        channels: Range<usize>,
+        shrinks: bool,
+        tolerance: Option<f64>,
+    ) -> Self {
         let views = channels.map(|channel| Channel { batch, signals: signals.clone(), channel });
         let (mut units, mut spread) = (Self::NONE, 0f64);
         for channel in views.clone() {
-            let shape = channel.shape();
+            let shape = channel.shape(tolerance);
             units.offsets.push(shape.offset);
             units.flattens |= shape.flattens;
             spread = spread.max(shape.spread);
@@ -66,7 +91,7 @@ impl Units {
         // Only now is it worth reading every value, for the largest.
         if exponent(spread) < -SAFE_EXPONENT || shrinks && exponent(spread) > SAFE_EXPONENT {
             let largest = views.zip(&units.offsets).map(|(channel, &at)| channel.farthest_from(at));
-            let room = SAFE_EXPONENT - exponent(largest.fold(0.0, f64::max));
+            let room = SAFE_EXPONENT - exponent(largest.fold(spread, f64::max));
             let lowest = if shrinks { f64::MIN_EXP } else { 0 };
             units.exponent = (-exponent(spread)).min(room).clamp(lowest, f64::MAX_EXP - 1);
         }
@@ -76,7 +101,8 @@ impl Units {
         units
     }
 
-    fn is_none(&self) -> bool {
+    /// Whether values stay as they are.
+    pub fn is_none(&self) -> bool {
         self.offsets.is_empty() && self.exponent == 0
     }
 
@@ -231,7 +257,7 @@ impl Channel<'_> {
     }
 
     /// Judged by places where the signal moves, since a flat stretch has no detail to lose.
-    fn shape(&self) -> Shape {
+    fn shape(&self, tolerance: Option<f64>) -> Shape {
         let (samples, origin) =
             (self.samples(), self.batch.origin(self.signals.start, self.channel));
         let stride = samples.len().div_ceil(PLACES).max(8);
@@ -246,7 +272,8 @@ impl Channel<'_> {
         let centre = if moves.is_empty() { flat.unwrap_or(0.0) } else { median(&mut values) };
         let level = (origin + centre).abs();
         // A constant has no spread. The queries are then taken to vary by about 1, or its size.
-        let (mut spread, mut step) = (level.min(1.0), level.min(1.0));
+        let usual = tolerance.unwrap_or(level).min(1.0);
+        let (mut spread, mut step) = (usual, usual);
         if !moves.is_empty() {
             values.retain(|&value| value != centre);
             values.iter_mut().for_each(|value| *value = (*value - centre).abs());

@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::Swept;
 use super::cell::cheaper;
 use super::dispatch::has_many_registers;
 use super::tile::{CELLS_PER_REPORT, Front, Recurrence, Strips, Tiled, Tiles};
@@ -16,6 +17,10 @@ pub const SIZE: usize = 32;
 #[derive(Clone, Copy)]
 pub struct Bundle<'a> {
     pub queries: [&'a [f32]; SIZE],
+    /// The ways of each cell of the column before; unreached if `None`.
+    pub columns: [Option<&'a [f32]>; SIZE],
+    /// Whether the last columns are wanted. They are right if the width is a multiple of `GRAIN`.
+    pub gives_columns: bool,
     pub reference: &'a [f32],
     pub rule: Rule,
     pub block: usize,
@@ -27,9 +32,10 @@ impl Bundle<'_> {
     fn pass<S: Simd, R: Recurrence, const V: usize, const C: usize, const W: usize>(
         self,
         simd: S,
-        queries: &[&[f32]],
-        minima: &mut [Vec<End>],
+        first_member: usize,
+        swept: &mut [Swept],
     ) -> Result<()> {
+        let queries = &self.queries[first_member..][..swept.len()];
         let place = |member: usize| (member / S::f32s::LEN, member % S::f32s::LEN);
         let rows = queries.iter().map(|query| query.len()).max().unwrap_or(1);
         let mut skipped = [S::u32s::splat(simd, 0); V];
@@ -40,10 +46,14 @@ impl Bundle<'_> {
         let mut strips = Strips::<S, V, W>::new(simd, rows, skipped);
         for (member, query) in queries.iter().enumerate() {
             let (v, lane) = place(member);
-            for (&sample, row) in query.iter().zip(skipped[v][lane] as usize..) {
+            let (before, first_row) = (self.columns[first_member + member], rows - query.len());
+            for (&sample, row) in query.iter().zip(first_row..) {
                 strips.query[row][v][lane] = sample;
-                for way in &mut strips.column[row][v].0 {
-                    way[lane] = f32::from_bits(self.rule.unreached());
+                for (way, cell) in strips.column[row][v].0.iter_mut().enumerate() {
+                    cell[lane] = match before {
+                        Some(before) => before[(row - first_row) * W + way],
+                        None => f32::from_bits(self.rule.unreached()),
+                    };
                 }
             }
         }
@@ -77,9 +87,16 @@ impl Bundle<'_> {
                 }
             }
             let (costs, columns) = (best, best_column);
-            for (member, minima) in minima.iter_mut().enumerate() {
+            for (member, (minima, _)) in swept.iter_mut().enumerate() {
                 let (v, lane) = place(member);
                 minima.push(End::of_bits(costs[v][lane], columns[v][lane] as usize));
+            }
+        }
+        for (member, (_, last)) in swept.iter_mut().enumerate().filter(|_| self.gives_columns) {
+            let ((v, lane), own) = (place(member), &strips.column[rows - queries[member].len()..]);
+            last.reserve(own.len() * W);
+            for cells in own {
+                last.extend(cells[v].0.iter().map(|way| way[lane]));
             }
         }
         self.meter.add(unreported)
@@ -87,21 +104,21 @@ impl Bundle<'_> {
 }
 
 impl Tiled for Bundle<'_> {
-    /// For each query, the best end in every block.
-    type Output = Result<Vec<Vec<End>>>;
+    type Output = Result<Vec<Swept>>;
 
     #[inline(always)]
     fn run<S: Simd, R: Recurrence, const W: usize>(self, simd: S) -> Self::Output {
         let blocks = self.reference.len().div_ceil(self.block);
-        let mut minima: Vec<_> = (0..SIZE).map(|_| Vec::with_capacity(blocks)).collect();
+        let mut swept: Vec<_> =
+            (0..SIZE).map(|_| (Vec::with_capacity(blocks), Vec::new())).collect();
         let lanes = 2 * S::f32s::LEN;
-        for (queries, minima) in self.queries.chunks(lanes).zip(minima.chunks_mut(lanes)) {
+        for (pass, swept) in swept.chunks_mut(lanes).enumerate() {
             if const { has_many_registers::<S>() && W == 1 } {
-                self.pass::<S, R, 2, 6, W>(simd, queries, minima)?;
+                self.pass::<S, R, 2, 6, W>(simd, pass * lanes, swept)?;
             } else {
-                self.pass::<S, R, 2, 4, W>(simd, queries, minima)?;
+                self.pass::<S, R, 2, 4, W>(simd, pass * lanes, swept)?;
             }
         }
-        Ok(minima)
+        Ok(swept)
     }
 }

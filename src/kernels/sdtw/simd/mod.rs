@@ -122,7 +122,7 @@ impl CpuAligner {
         let groups = bundles.chunks(bundle::SIZE).chain(singles.chunks(1));
         let results = self.engine.share(groups.collect(), work, |group| match group {
             [sweep] => Ok(vec![self.sweep_one(task, queries, sweep, block, &carried.columns)?]),
-            _ => self.sweep_bundle(task, queries, group, block),
+            _ => self.sweep_bundle(task, queries, group, block, &carried.columns),
         })?;
 
         carried.changed.clear();
@@ -146,7 +146,7 @@ impl CpuAligner {
         let suits = |sweep: &Sweep| {
             task.rows(sweep.query) < BUNDLED_BELOW
                 && sweep.columns == sweeps[0].columns
-                && sweep.column_in.or(sweep.column_out).is_none()
+                && sweep.column_out.is_some() == sweeps[0].column_out.is_some()
         };
         if sweeps.len() < bundle::SIZE || !has_tiles(task.rule) || !sweeps.iter().all(suits) {
             return 0;
@@ -160,16 +160,18 @@ impl CpuAligner {
         queries: OnHost,
         sweeps: &[Sweep],
         block: usize,
+        stored: &[f32],
     ) -> Result<Vec<Swept>> {
         let bundle = Bundle {
             queries: std::array::from_fn(|member| queries.get(sweeps[member].query).values),
+            columns: std::array::from_fn(|at| Some(&stored[sweeps[at].column_in? as usize..])),
+            gives_columns: sweeps[0].column_out.is_some(),
             reference: task.reference.samples().part(sweeps[0].columns.clone()).values,
             rule: task.rule,
             block,
             meter: task.meter,
         };
-        let minima = bundle.dispatch(self.level, task.rule)?;
-        Ok(minima.into_iter().map(|minima| (minima, Vec::new())).collect())
+        bundle.dispatch(self.level, task.rule)
     }
 
     fn sweep_one(
