@@ -60,10 +60,13 @@ fn main() -> anyhow::Result<()> {
     let (engine, cells) = (Engine::open(&one_core)?, queries.total_length() * stream.len());
 
     let first = queries.get(0);
-    time("SPRING, first query", first.len() * stream.len(), || Ok(spring(first, stream, max_cost)))?;
+    time("SPRING, first query", first.len() * stream.len(), || {
+        Ok(spring(first, stream, max_cost))
+    })?;
     time("watch", cells, || {
         let mut watcher = Watcher::new(&engine, &queries, &WatchOptions::new(max_cost.into()))?;
-        let counts = stream.chunks(CHUNK).map(|chunk| Ok(watcher.feed(chunk, Progress::NONE)?.len()));
+        let counts =
+            stream.chunks(CHUNK).map(|chunk| Ok(watcher.feed(chunk, Progress::NONE)?.len()));
         Ok(counts.sum::<sdtw::Result<usize>>()? + watcher.finish()?.len())
     })?;
     for (name, max_cost) in [("search --max-cost", Some(max_cost)), ("search, best only", None)] {

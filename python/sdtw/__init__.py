@@ -14,6 +14,7 @@ from ._kernels import matrix, normalize
 from ._native import Note
 from ._results import Device, Matches, Normalized
 from ._search import Searcher, search
+from ._watch import Watcher
 
 __all__ = [
     "Device",
@@ -21,6 +22,7 @@ __all__ = [
     "Normalized",
     "Note",
     "Searcher",
+    "Watcher",
     "devices",
     "matrix",
     "normalize",

@@ -94,6 +94,24 @@ def batch(
     return Batch([block], [array.shape], is_transposed=is_transposed)
 
 
+def chunk(values: ArrayLike, channels: int, channel_axis: ChannelAxis) -> Block:
+    """Some samples of a stream, flat and with the channels of each side by side."""
+    if channels == 1 and _is_ready(values):
+        return values  # type: ignore[return-value]
+    array = as_numbers(as_array(values, "samples"), "samples")
+    samples = array.T if channel_axis == -2 else array
+    if array.ndim == 2:
+        fits = samples.shape[1] == channels or (channels == 1 and len(samples) == 1)
+    else:
+        fits = array.ndim < 2 and (channels == 1 or array.size in (0, channels))
+    if not fits:
+        raise ValueError(
+            f"samples: the queries have {channels} channel{'s' * (channels > 1)}, and the shape "
+            f"{array.shape} does not fit that with channel_axis={channel_axis}"
+        )
+    return _block(samples.reshape(-1))
+
+
 def _is_ready(values: Any) -> bool:
     if type(values) is not np.ndarray or values.ndim != 1 or values.dtype not in NATIVE_TYPES:
         return False

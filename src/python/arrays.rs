@@ -22,7 +22,7 @@ pub struct Batch(Vec<Block>);
 impl Batch {
     /// How many values there are in all.
     pub fn len(&self) -> usize {
-        self.0.iter().map(|block| block.count * block.length * block.channels).sum()
+        self.0.iter().map(Block::len).sum()
     }
 
     pub fn channels(&self) -> usize {
@@ -44,15 +44,15 @@ impl Batch {
 
 /// Signals of one length: a C-ordered array of (samples), (signals, samples) or (signals, samples,
 /// channels). Integers have no NaN, so they may come as a pair with a mask of the missing ones.
-struct Block {
-    numbers: Numbers,
-    missing: Option<Memory<bool>>,
+pub struct Block {
+    pub numbers: Numbers,
+    pub missing: Option<Memory<bool>>,
     count: usize,
     length: usize,
     channels: usize,
 }
 
-enum Numbers {
+pub enum Numbers {
     Narrow(Memory<f32>),
     Wide(Memory<f64>),
     Signed(Memory<i64>),
@@ -88,6 +88,11 @@ impl<'py> FromPyObject<'_, 'py> for Block {
 }
 
 impl Block {
+    /// How many values there are.
+    pub fn len(&self) -> usize {
+        self.count * self.length * self.channels
+    }
+
     fn into_signals(self) -> Result<Signals<'static>> {
         let Self { numbers, missing, count, length, channels } = self;
         let lengths = iter::repeat_n(length, count);
@@ -116,7 +121,7 @@ fn with_gaps(signals: &Signals, missing: &[bool]) -> Result<Signals<'static>> {
 }
 
 /// The memory of a contiguous array, which can be read without the GIL.
-struct Memory<T> {
+pub struct Memory<T> {
     values: NonNull<[T]>,
     _owner: Py<PyAny>,
 }

@@ -26,6 +26,10 @@ impl Placement {
         core_seconds: None,
     });
 
+    pub fn on_cpu(threads: Option<usize>) -> Self {
+        Self(EngineOptions { threads, ..Self::CPU.0 })
+    }
+
     /// Reads `backend`, `device` and `threads`.
     pub fn new(keywords: &Keywords) -> PyResult<Self> {
         let from_environment =

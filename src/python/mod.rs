@@ -9,6 +9,7 @@ mod engines;
 mod kernels;
 mod keywords;
 mod search;
+mod watch;
 mod work;
 
 use std::ffi::CString;
@@ -66,6 +67,8 @@ mod native {
     use super::kernels::{cost_matrix, normalize_signals};
     #[pymodule_export]
     use super::search::{Searcher, search};
+    #[pymodule_export]
+    use super::watch::Watcher;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -78,6 +78,15 @@ impl<'py> Columns<'py> {
     fn new(py: Python<'py>, found: (Found, Vec<String>), is_list: bool) -> PyResult<Self> {
         let (Found { matches, has_paths, .. }, notes) = found;
         warn(py, notes)?;
+        Self::of(py, &matches, has_paths, is_list)
+    }
+
+    pub fn of(
+        py: Python<'py>,
+        matches: &[Match],
+        has_paths: bool,
+        is_list: bool,
+    ) -> PyResult<Self> {
         let column = |field: fn(&Match) -> usize| {
             PyArray1::from_iter(py, matches.iter().map(|found| field(found) as i64))
         };

@@ -9,14 +9,7 @@ const COLLAPSE: usize = 10;
 
 /// What is odd about `references`, whatever is searched in them.
 pub(crate) fn on_references(caller: Caller, references: &Signals, flattens: bool) -> Vec<String> {
-    let mut notes = Vec::new();
-    if references.has_gaps() {
-        let (gaps, all) = (references.count_gaps(), references.total_length());
-        let (verb, rest) = if gaps == 1 { ("is", "that gap") } else { ("are", "those gaps") };
-        notes.push(format!(
-            "{gaps} of {all} reference samples {verb} missing; no match touches {rest}"
-        ));
-    }
+    let mut notes = Vec::from_iter(on_gaps(references.count_gaps(), references.total_length()));
     if flattens {
         notes.push(format!(
             "the reference's range is so much larger than its steps that float32 cannot tell most \
@@ -25,6 +18,14 @@ pub(crate) fn on_references(caller: Caller, references: &Signals, flattens: bool
         ));
     }
     notes
+}
+
+/// That `gaps` of `all` reference samples are missing, if any are.
+pub(crate) fn on_gaps(gaps: usize, all: usize) -> Option<String> {
+    let (verb, rest) = if gaps == 1 { ("is", "that gap") } else { ("are", "those gaps") };
+    (gaps > 0).then(|| {
+        format!("{gaps} of {all} reference samples {verb} missing; no match touches {rest}")
+    })
 }
 
 /// A search, as far as notes need to know it.

@@ -34,11 +34,10 @@ pub struct Setting<'a> {
 }
 
 pub struct Group {
-    engine: Engine,
     /// The number of each query among all, and how many matches it has had.
     members: Vec<(usize, usize)>,
     followers: Vec<Follower>,
-    skimmer: Skimmer,
+    pub skimmer: Skimmer,
     signals: Compared,
     units: Units,
     goal: Goal,
@@ -126,7 +125,6 @@ impl Group {
         let follower =
             |query| Follower::new(&signals.tracer(query), patience(query), all.count() > 1);
         Ok(Self {
-            engine: engine.host(),
             followers: (0..members.len()).map(follower).collect(),
             reach: (0..members.len()).map(patience).max().unwrap_or(0),
             largest: largest_value(&signals, &units, options.cost),
@@ -187,7 +185,7 @@ impl Group {
             }
         }
         let cells = rows * signals.rule.weight() * COLUMNS_PER_TRACE.min(64 * unswept.len());
-        let found = self.engine.share(busy, cells, |(query, follower)| {
+        let found = skimmer.engine().share(busy, cells, |(query, follower)| {
             let (tracer, suspects) = (&signals.tracer(query), skimmer.suspects(query, limit));
             let mut spans = Vec::new();
             follower.follow(tracer, suspects, &mut spans);

@@ -85,6 +85,7 @@ pub struct Watcher {
     /// How many samples are taken at a time.
     slice: usize,
     position: usize,
+    gaps: usize,
     /// Matches that the caller has yet to get.
     ready: Vec<Match>,
 }
@@ -114,7 +115,14 @@ impl Watcher {
         let slice = (CELLS_PER_SLICE / rows).clamp(SLICE.0, SLICE.1);
         let groups =
             Group::all_of(&queries, &Setting { engine, options, position, slice, patience })?;
-        Ok(Self { groups, channels: queries.channels(), slice, position, ready: Vec::new() })
+        Ok(Self {
+            groups,
+            channels: queries.channels(),
+            slice,
+            position,
+            gaps: 0,
+            ready: Vec::new(),
+        })
     }
 
     /// How many values each sample has.
@@ -125,6 +133,17 @@ impl Watcher {
     /// How many samples it has taken so far.
     pub fn position(&self) -> usize {
         self.position
+    }
+
+    /// How many of those were gaps.
+    pub fn gaps(&self) -> usize {
+        self.gaps
+    }
+
+    /// Goes on with the threads of `engine`, as a forked child must.
+    #[cfg(feature = "python")]
+    pub(crate) fn move_to(&mut self, engine: &Engine) -> Result<()> {
+        self.groups.iter_mut().try_for_each(|group| group.skimmer.move_to(engine))
     }
 
     /// Takes the next samples, with the channels of each side by side, and gives the matches that
@@ -149,6 +168,7 @@ impl Watcher {
             progress.report(number as f64 / count as f64)?;
             self.groups.iter_mut().try_for_each(|group| group.append(slice))?;
             self.position += slice.len() / self.channels;
+            self.gaps += count_gaps(slice, self.channels);
             self.decide(false)?;
         }
         Ok(take(&mut self.ready))
@@ -188,5 +208,13 @@ impl Watcher {
         decided.sort_unstable_by_key(|(time, found)| (*time, found.query, found.start));
         self.ready.extend(decided.into_iter().map(|(_, found)| found));
         Ok(())
+    }
+}
+
+fn count_gaps<T: Value>(values: &[T], channels: usize) -> usize {
+    let is_gap = |value: &T| value.exact().nearest.is_nan();
+    match values.iter().fold(false, |any, value| any | is_gap(value)) {
+        true => values.chunks(channels).filter(|sample| sample.iter().any(is_gap)).count(),
+        false => 0,
     }
 }

@@ -39,6 +39,16 @@ impl Skimmer {
         Ok(Self { aligner, carried, stored_at: None, swept, minima: Vec::new() })
     }
 
+    pub fn engine(&self) -> &Engine {
+        self.aligner.cpu.engine()
+    }
+
+    #[cfg(feature = "python")]
+    pub fn move_to(&mut self, engine: &Engine) -> Result<()> {
+        self.aligner = Aligner::new(&engine.host(), self.aligner.cpu.level)?;
+        Ok(())
+    }
+
     /// The first position that the next sweep needs.
     pub fn position(&self) -> usize {
         self.stored_at.unwrap_or(self.swept.start)
