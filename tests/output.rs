@@ -1,4 +1,5 @@
-//! Output files appear whole or not at all, and `-o` writes through links, pipes and devices.
+//! Output files appear whole or not at all, and never at the cost of an input. `-o` writes through
+//! links, pipes and devices.
 #![cfg(target_os = "linux")]
 
 mod common;
@@ -10,7 +11,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::{thread, time::Duration};
 
-use common::{Run, command};
+use common::{Run, command, sdtw};
 use tempfile::TempDir;
 
 const MATRIX: &str = "2 2\n0 1\n1 0\n";
@@ -197,4 +198,92 @@ fn a_closed_pipe_ends_quietly() {
     drop(reader);
     let run = Run::of(matrix(&dir, "long.raw", "/dev/stdout").stdout(writer));
     assert_eq!((run.code, run.stderr.lines().count()), (Some(0), 1), "{run:?}");
+}
+
+#[test]
+fn no_command_writes_over_an_input() {
+    let dir = folder();
+    let path = |name| dir.path().join(name);
+    symlink("short.raw", path("soft.svg")).unwrap();
+    fs::hard_link(path("short.raw"), path("hard.svg")).unwrap();
+    for start in [
+        "search short.raw long.raw -o",
+        "search long.raw long.raw short.raw --plot",
+        "search - long.raw -o",
+        "matrix long.raw short.raw -o",
+        "matmul --a long.raw --b short.raw -o",
+        "map short.raw reads -o",
+        "map genome.fa reads --model short.raw -o",
+    ] {
+        for output in ["soft.svg", "./hard.svg"] {
+            let mut command = command(&dir);
+            command
+                .args(start.split(' '))
+                .arg(output)
+                .stdin(File::open(path("short.raw")).unwrap());
+            Run::of(&mut command).fails(2, &[output, "is an input"]);
+        }
+    }
+    for line in ["search short.raw long.raw", "eval short.raw long.raw", "normalize short.raw -o -"]
+    {
+        let appended = File::options().append(true).open(path("short.raw")).unwrap();
+        let run = Run::of(command(&dir).args(line.split(' ')).stdout(appended));
+        assert!(run.code != Some(0) && run.stderr.contains("write elsewhere"), "{run:?}");
+    }
+    assert_eq!(text(&dir, "short.raw"), "2\n1 2");
+
+    fs::write(path("reads.dat"), "BLOW5\x01").unwrap();
+    for output in ["a.blow5", "a.POD5", "reads.dat"] {
+        sdtw(&dir, ["map", "genome.fa", "-o", output, "b.blow5"]).fails(2, &[output, "for reads"]);
+    }
+}
+
+#[test]
+fn normalize_in_place_keeps_the_format_and_loses_nothing() {
+    let dir = folder();
+    let normalize = |name: &str, before: &str, flags: &str| {
+        fs::write(dir.path().join(name), before).unwrap();
+        let line = format!("normalize {name} -o {name} --backend cpu {flags}");
+        sdtw(&dir, line.split_whitespace())
+    };
+    for (name, before, flags, after) in [
+        ("a.raw", "2\n1 3\n", "", "1 2\n-1 1\n"),
+        ("a.csv", "v\n1\nNaN\n3\n", "", "v\n-1\nNaN\n1\n"),
+        ("a.txt", "x y\n1 7\n3 5\n", "--channels", "x\ty\n-1\t1\n1\t-1\n"),
+        ("a.csv", "1,3\n7,5\n", "--channels=rows", "-1,1\n1,-1\n"),
+        ("a.dat", "1.5 3.5\n", "", "-1 1\n"),
+    ] {
+        normalize(name, before, flags).ok();
+        assert_eq!(text(&dir, name), after);
+    }
+    for (name, before, flags) in [
+        ("a.csv", "t,v\n0,1\n1,3\n", "--column v"),
+        ("a.raw", "2 2\n0 1\n1 3\n", "--column 1"),
+        ("a.csv", "Patient A\nv\n1\n3\n", ""),
+        ("a.csv", "1\n# moved\n3\n", ""),
+        ("a.bin", "abcd", "--dtype int16"),
+    ] {
+        normalize(name, before, flags).fails(1, &[name, "it is the input"]);
+        assert_eq!(text(&dir, name), before);
+    }
+}
+
+#[test]
+fn an_input_that_is_cut_short_while_mapped_is_named() {
+    let dir = folder();
+    let (query, pipe) = (dir.path().join("query.bin"), dir.path().join("pipe"));
+    fs::write(&query, [0; 1 << 14]).unwrap();
+    Run::of(Command::new("mkfifo").arg(&pipe)).ok();
+    // The reference is opened after the query has been mapped, and before it is searched.
+    let feeder = thread::spawn(move || {
+        let mut reference = File::options().write(true).open(pipe).unwrap();
+        File::create(query).unwrap();
+        reference.write_all(b"1.5 2 3").unwrap();
+    });
+    let mut command = command(&dir);
+    command.args("search query.bin pipe --dtype float32 --backend cpu -o out.raw".split(' '));
+    Run::of(without_unnamed_files(&mut command)).fails(1, &["query.bin was truncated"]);
+    feeder.join().unwrap();
+    ["query.bin", "pipe"].iter().for_each(|name| fs::remove_file(dir.path().join(name)).unwrap());
+    assert_untouched(&dir);
 }

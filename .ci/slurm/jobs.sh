@@ -170,9 +170,10 @@ stale_and_failed_shards_are_errors() {
 }
 
 more_shards_than_queries_merge_as_json() {
-  local search=(search "$root/testdata/search/query.txt" "$reference" --format json --path)
+  local search=(search "$root/testdata/search/query.txt" "$reference" "$reference" --path --normalize=rolling --stretch 2)
   "$scripts/run_sharded" --cpu --shards=3 --at-once=2 --time=5 --wait -o hits.json "${search[@]}"
-  "$binary" "${search[@]}" --backend cpu | cmp - hits.json
+  "$binary" "${search[@]}" --backend cpu -o whole.json
+  cmp whole.json hits.json
 }
 
 a_merge_is_pending() { [[ $(squeue --noheader --states=PENDING --format=%j) = *-merge* ]]; }

@@ -6,6 +6,8 @@ use crate::io::Output;
 use crate::nanopore::eval::{self, Score};
 use serde::Serialize;
 
+use super::input::protect_inputs;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Where the reads really lie, in PAF; a read that it does not place is foreign
@@ -29,6 +31,7 @@ struct Report {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    protect_inputs(None, [&args.truth, &args.calls])?;
     let score = eval::score(&args.truth, &args.calls, args.min_mapq)?;
     let report = Report { score, precision: score.precision(), recall: score.recall() };
     let report = serde_json::to_value(report)?;

@@ -1,5 +1,7 @@
 //! The flags of every command that reads signals, and the care that inputs get.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::Shard;
@@ -118,22 +120,28 @@ impl TwoInputArgs {
             columns => options.columns = columns.to_vec(),
         }
         let mut part = io::read_shard(queries, &options, shard)?;
-        if part.form.passed_over_top {
-            part.notes.push(format!(
-                "{} reads well without --skip and --header, so it was read whole; --query-skip \
-                 and --query-header are for the queries",
-                display_name(queries).display()
-            ));
-        }
+        part.notes.extend(part.form.passed_over_top.then(|| read_whole(queries)));
 
         let top_is_optional = options.top_is_optional && part.form.needed_top;
         let mut options = ReadOptions { wanted: wanted[1], top_is_optional, ..shared };
         if !self.reference_column.is_empty() {
             options.columns = self.reference_column.clone();
         }
-        let references = references.iter().map(|path| io::read(path, &options));
+        let references = references.iter().map(|path| {
+            let mut input = io::read(path, &options)?;
+            input.notes.extend(input.form.passed_over_top.then(|| read_whole(path)));
+            Ok(input)
+        });
         Ok((part, references.collect::<crate::Result<_>>()?))
     }
+}
+
+fn read_whole(path: &Path) -> String {
+    format!(
+        "{} reads well without --skip and --header, so it was read whole. With --query-skip or \
+         --query-header for the queries, each file gets just its own flags",
+        display_name(path).display()
+    )
 }
 
 /// Refuses, as wrong usage, an output that is one of `inputs` by any name or link. `None` and `-`
@@ -143,4 +151,29 @@ pub fn protect_inputs<P: AsRef<Path>>(
     inputs: impl IntoIterator<Item = P>,
 ) -> anyhow::Result<()> {
     io::refuse_to_overwrite(output, inputs).map_err(usage_error)
+}
+
+/// Like [`protect_inputs`], for calls on nanopore reads. Folders hide which files are inputs, and
+/// a glob after `-o` names one, so no file of reads is written over.
+pub fn protect_reads<P: AsRef<Path>>(
+    output: Option<&Path>,
+    inputs: impl IntoIterator<Item = P>,
+) -> anyhow::Result<()> {
+    const READS: [&str; 4] = ["slow5", "blow5", "pod5", "fast5"];
+    const MARKS: [&[u8]; 4] = [b"#slow5_version", b"BLOW5", b"\x8bPOD", b"\x89HDF"];
+    protect_inputs(output, inputs)?;
+    let Some(output) = output else { return Ok(()) };
+    let extension = output.extension().unwrap_or_default();
+    let mut start = Vec::new();
+    if output.is_file() {
+        // If it cannot be read, it is no input.
+        let _ = File::open(output).and_then(|file| file.take(16).read_to_end(&mut start));
+    }
+    if READS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+        || MARKS.iter().any(|mark| start.starts_with(mark))
+    {
+        let name = output.display();
+        return Err(usage_error(format!("{name} is a file for reads; write the PAF elsewhere")));
+    }
+    Ok(())
 }

@@ -75,6 +75,8 @@ impl Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let start = Instant::now();
+    let inputs = args.reads.iter().chain([&args.reference]).chain(&args.model);
+    super::input::protect_reads(args.output.as_deref(), inputs)?;
     args.engine.limit_threads();
     let genome = Genome::read(&args.reference)?;
     let files = ReadFiles::open(&args.reads, args.shard.unwrap_or(Shard::WHOLE))?;

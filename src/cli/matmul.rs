@@ -11,7 +11,7 @@ use anyhow::bail;
 use serde::Serialize;
 
 use super::bench::{BenchArgs, Report, describe, float};
-use super::common::{EngineArgs, Reported, usage_error};
+use super::common::{EngineArgs, Reported, print_note, usage_error};
 use super::input::{InputArgs, protect_inputs};
 
 #[derive(clap::Args)]
@@ -136,6 +136,7 @@ fn read_factors(
     }
     let (a, b) =
         (read_matrix(paths[0], &input.options())?, read_matrix(paths[1], &input.options())?);
+    a.notes.iter().chain(&b.notes).for_each(print_note);
     let [a_name, b_name] = paths.map(|path| display_name(path).display());
     let found =
         format!("{a_name} is {} × {} and {b_name} is {} × {}", a.rows, a.cols, b.rows, b.cols);

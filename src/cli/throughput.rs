@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::io::{ReadOptions, read};
+use crate::io::read_finite;
 use crate::kernels::Verdict;
 use crate::search::{StageTimes, core_seconds};
 use crate::timing::{Runs, Summary, warm_up_runs};
@@ -124,10 +124,7 @@ fn load_batch(args: &Args) -> anyhow::Result<(Signals<'static>, Signals<'static>
         write_default(&args.dir)?;
     }
     let load = |file: &PathBuf| {
-        let input = read(file, &ReadOptions::default());
-        input
-            .map(|input| input.signals)
-            .context("the batch is damaged; `sdtw prepare` writes a new one")
+        read_finite(file).context("the batch is damaged; `sdtw prepare` writes a new one")
     };
     Ok((load(&files[0])?, load(&files[1])?))
 }

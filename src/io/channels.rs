@@ -5,7 +5,7 @@ use crate::Signals;
 /// No useful signal is this short, but many sensors have this few channels.
 const TINY: usize = 7;
 /// Up to this many columns, their values are looked at.
-const NARROW: usize = 64;
+pub(super) const NARROW: usize = 64;
 /// How many rows are looked at.
 pub(super) const ROWS: usize = 256;
 

@@ -1,4 +1,4 @@
-//! The types of binary samples, and their conversion to float32.
+//! The types of binary samples, and how they are decoded.
 
 use std::str::FromStr;
 
@@ -22,36 +22,81 @@ enum Kind {
 }
 
 impl Dtype {
-    /// The type whose samples can be used where they lie.
+    /// The types whose samples can be used where they lie.
     pub(super) const NATIVE_F32: Self =
         Self { kind: Kind::Float, size: 4, big_endian: cfg!(target_endian = "big") };
+    pub(super) const NATIVE_F64: Self = Self { size: 8, ..Self::NATIVE_F32 };
 
     /// Bytes in one sample.
     pub(super) fn size(self) -> usize {
         self.size
     }
 
-    /// Fills `out` from every `stride`-th sample of `bytes`.
-    pub(super) fn convert(self, bytes: &[u8], stride: usize, out: &mut [f32]) {
+    /// Whether it has values that float64 does not hold.
+    pub(super) fn has_long_integers(self) -> bool {
+        self.kind != Kind::Float && self.size == 8
+    }
+
+    /// Fills `out` with the nearest float64 to every `stride`th sample of `bytes`.
+    pub(super) fn decode(self, bytes: &[u8], stride: usize, out: &mut [f64]) {
         if self.big_endian {
-            self.convert_as::<BigEndian>(bytes, stride, out);
+            self.decode_as::<BigEndian>(bytes, stride, out);
         } else {
-            self.convert_as::<LittleEndian>(bytes, stride, out);
+            self.decode_as::<LittleEndian>(bytes, stride, out);
         }
     }
 
-    fn convert_as<Order: ByteOrder>(self, bytes: &[u8], stride: usize, out: &mut [f32]) {
-        fn fill(out: &mut [f32], samples: std::slice::Chunks<u8>, decode: impl Fn(&[u8]) -> f32) {
-            out.iter_mut().zip(samples).for_each(|(value, sample)| *value = decode(sample));
-        }
-        let samples = bytes.chunks(stride * self.size);
+    fn decode_as<Order: ByteOrder>(self, bytes: &[u8], stride: usize, out: &mut [f64]) {
+        let run = Run { bytes, stride, out };
         match (self.kind, self.size) {
-            (Kind::Float, 2) => fill(out, samples, |b| widen_half(Order::read_u16(b))),
-            (Kind::Float, 4) => fill(out, samples, Order::read_f32),
-            (Kind::Float, _) => fill(out, samples, |b| Order::read_f64(b) as f32),
-            (Kind::Signed, 2) => fill(out, samples, |b| Order::read_i16(b).into()),
-            (Kind::Signed, size) => fill(out, samples, |b| Order::read_int(b, size) as f32),
-            (Kind::Unsigned, size) => fill(out, samples, |b| Order::read_uint(b, size) as f32),
+            (Kind::Float, 2) => run.fill(|b: &[u8; 2]| widen_half(Order::read_u16(b)).into()),
+            (Kind::Float, 4) => run.fill(|b: &[u8; 4]| Order::read_f32(b).into()),
+            (Kind::Float, _) => run.fill(|b: &[u8; 8]| Order::read_f64(b)),
+            (Kind::Signed, 1) => run.fill(|&[byte]| (byte as i8).into()),
+            (Kind::Signed, 2) => run.fill(|b: &[u8; 2]| Order::read_i16(b).into()),
+            (Kind::Signed, 4) => run.fill(|b: &[u8; 4]| Order::read_i32(b).into()),
+            (Kind::Signed, _) => run.fill(|b: &[u8; 8]| Order::read_i64(b) as f64),
+            (Kind::Unsigned, 1) => run.fill(|&[byte]| byte.into()),
+            (Kind::Unsigned, 2) => run.fill(|b: &[u8; 2]| Order::read_u16(b).into()),
+            (Kind::Unsigned, 4) => run.fill(|b: &[u8; 4]| Order::read_u32(b).into()),
+            (Kind::Unsigned, _) => run.fill(|b: &[u8; 8]| Order::read_u64(b) as f64),
+        }
+    }
+
+    /// Fills `out` with what [`decode`](Self::decode) rounds off.
+    pub(super) fn remainders(self, bytes: &[u8], stride: usize, out: &mut [f64]) {
+        if !self.has_long_integers() {
+            return out.fill(0.0);
+        }
+        Run { bytes, stride, out }.fill(|&sample| {
+            let bits = if self.big_endian {
+                u64::from_be_bytes(sample)
+            } else {
+                u64::from_le_bytes(sample)
+            };
+            let exact: i128 =
+                if self.kind == Kind::Signed { (bits as i64).into() } else { bits.into() };
+            let is_short = exact.unsigned_abs() >> f64::MANTISSA_DIGITS == 0;
+            if is_short { 0.0 } else { (exact - exact as f64 as i128) as f64 }
+        });
+    }
+}
+
+/// Every `stride`th sample of `bytes`, and where their values go.
+struct Run<'a> {
+    bytes: &'a [u8],
+    stride: usize,
+    out: &'a mut [f64],
+}
+
+impl Run<'_> {
+    fn fill<const SIZE: usize>(self, decode: impl Fn(&[u8; SIZE]) -> f64) {
+        let (samples, out) = (self.bytes.as_chunks().0.iter(), self.out.iter_mut());
+        let put = |(value, sample): (&mut f64, _)| *value = decode(sample);
+        match self.stride {
+            // Without a stride, so that it is vectorized.
+            1 => out.zip(samples).for_each(put),
+            stride => out.zip(samples.step_by(stride)).for_each(put),
         }
     }
 }

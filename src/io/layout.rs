@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::ReadOptions;
-use crate::{Error, Result};
+use super::{ReadOptions, may_be_channels};
+use crate::{Error, Result, Signals};
 
 /// Random values are in order for this long once in 40,320 times.
 pub(super) const LONG_RUN: usize = 8;
@@ -30,9 +30,9 @@ pub(super) fn is_time_name(name: &str) -> bool {
 
 /// Whether `values` run one way, as times do, too steadily for that to be chance.
 /// With `is_suspect`, any rise is enough.
-pub(super) fn counts_like_time(values: impl Iterator<Item = f32>, is_suspect: bool) -> bool {
+pub(super) fn counts_like_time(values: impl Iterator<Item = f64>, is_suspect: bool) -> bool {
     let (mut rises, mut falls, mut last) = (0, 0, None);
-    for value in values {
+    for value in values.filter(|value| !value.is_nan()) {
         rises += usize::from(last.is_some_and(|last| value > last));
         falls += usize::from(last.is_some_and(|last| value < last));
         if rises > 0 && falls > 0 {
@@ -40,8 +40,8 @@ pub(super) fn counts_like_time(values: impl Iterator<Item = f32>, is_suspect: bo
         }
         last = Some(value);
     }
-    // Seconds since 1970 may all round to one float32.
-    let is_clock = last.is_some_and(|last| last > 1e9);
+    // Seconds since 1970 may all have been rounded to one float32.
+    let is_clock = falls == 0 && last.is_some_and(|last| last > 1e9);
     rises + falls + 1 >= LONG_RUN || is_suspect && (rises > 0 || is_clock)
 }
 
@@ -49,11 +49,23 @@ pub(super) fn counts_like_time(values: impl Iterator<Item = f32>, is_suspect: bo
 pub(super) fn refuse_time(
     name: &Path,
     index: usize,
-    values: impl Iterator<Item = f32>,
+    values: impl Iterator<Item = f64>,
     is_suspect: bool,
 ) -> Result<()> {
     if counts_like_time(values, is_suspect) {
         return Err(ambiguous(name, &format!("column {index} runs one way, as time does")));
+    }
+    Ok(())
+}
+
+/// Refuses a table of `count` rows without a header if `top`, the first of them, may be samples.
+pub(super) fn refuse_channels(name: &Path, top: &Signals, count: usize) -> Result<()> {
+    if may_be_channels(top) {
+        let width = top.length(0);
+        let reason = format!(
+            "it may be one signal with {width} channels, or {count} signals of {width} samples"
+        );
+        return Err(ambiguous(name, &reason));
     }
     Ok(())
 }
@@ -63,8 +75,9 @@ pub(super) fn ambiguous(name: &Path, reason: &str) -> Error {
     Error::in_file(
         name,
         format_args!(
-            "{reason}. Pick the signal with --column NAME or --column NUMBER (from 0); if every \
-             row or column is a signal, pass --layout rows or --layout columns"
+            "{reason}. Pick the signal with --column NAME or --column NUMBER (from 0). If the \
+             columns are the channels of one signal, pass --channels; if every row or column is \
+             a signal, pass --layout rows or --layout columns"
         ),
     )
 }

@@ -1,24 +1,52 @@
 //! File formats in, validated signals out; and results back out. `docs/formats.md` describes each format.
+//!
+//! All but [`Output`] need the feature `formats`.
 
+#[cfg(feature = "formats")]
+mod archive;
+#[cfg(feature = "formats")]
 mod array;
 mod channels;
+#[cfg(feature = "formats")]
 mod dtype;
+mod float;
+#[cfg(feature = "formats")]
+mod foreign;
+#[cfg(feature = "formats")]
 mod layout;
+#[cfg(feature = "formats")]
+mod numbers;
+#[cfg(feature = "formats")]
 mod options;
 mod output;
+#[cfg(feature = "formats")]
 mod overwrite;
+#[cfg(feature = "formats")]
 mod read;
+#[cfg(feature = "formats")]
 mod source;
+#[cfg(feature = "formats")]
 mod text;
+#[cfg(feature = "formats")]
+mod wav;
+#[cfg(feature = "formats")]
 mod write;
 
 pub(crate) use channels::may_be_channels;
-pub use dtype::Dtype;
-pub use options::{BlankLines, ChannelAxis, Layout, ReadOptions, Wanted};
+pub(crate) use float::push_float;
 pub use output::Output;
-pub(crate) use overwrite::refuse_to_overwrite;
-pub use read::{Input, Matrix, Part, read, read_matrix, read_shard};
-pub use source::display_name;
-pub use text::Table;
-pub use write::{push_float, write_matrix, write_signals};
-pub(crate) use write::{write_like, write_scaled_matrix};
+#[cfg(feature = "formats")]
+pub use {
+    dtype::Dtype,
+    options::{BlankLines, ChannelAxis, Layout, ReadOptions, Wanted},
+    read::{Input, Matrix, Part, read, read_matrix, read_shard},
+    text::Table,
+    write::{write_matrix, write_signals},
+};
+#[cfg(feature = "cli")]
+pub(crate) use {
+    overwrite::refuse_to_overwrite,
+    read::read_finite,
+    source::display_name,
+    write::{write_like, write_scaled_matrix},
+};

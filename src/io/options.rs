@@ -1,6 +1,6 @@
 //! What a file cannot say about itself, and what the caller wants of it.
 
-use std::str::FromStr;
+use std::{path::Path, str::FromStr};
 
 use super::Dtype;
 use crate::{Error, Result};
@@ -35,6 +35,33 @@ pub struct ReadOptions {
     pub dtype: Option<Dtype>,
 }
 
+impl ReadOptions {
+    /// Whether the user has said that the first row of a table is like the others.
+    pub(super) fn wants_rows(&self) -> bool {
+        self.layout == Some(Layout::Rows) || self.channels == Some(ChannelAxis::Rows)
+    }
+
+    /// Refuses `count` signals if fewer are wanted. `are_apart` if they are no rows or columns.
+    pub(super) fn check_count(&self, name: &Path, count: usize, are_apart: bool) -> Result<()> {
+        let is_meant = are_apart || matches!(self.layout, Some(Layout::Rows | Layout::Columns));
+        let others = match self.wanted {
+            Wanted::Recordings if count > 1 && !is_meant => {
+                "; pass --layout rows or --layout columns if each is a recording; or check the \
+                 order of the files"
+            }
+            Wanted::One if count > 1 => "",
+            _ => return Ok(()),
+        };
+        Err(Error::in_file(
+            name,
+            format_args!(
+                "it must be one signal, not {count}. Pick one with --column; pass --channels or \
+                 --channels=rows if they are the channels of one{others}"
+            ),
+        ))
+    }
+}
+
 /// How many signals the caller can use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Wanted {
@@ -42,7 +69,7 @@ pub enum Wanted {
     #[default]
     Batch,
     /// One long signal, or several that the file itself keeps apart: the arrays of an archive, or
-    /// a 3-D array. The rows or columns of a table are refused, unless the options pick them.
+    /// a 3-D array. The rows or columns of a table are refused, unless `layout` names them.
     Recordings,
     /// Exactly one.
     One,

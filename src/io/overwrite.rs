@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::display_name;
+use super::source::display_name;
 use crate::{Error, Result};
 
 /// A regular file, whatever its names: its device and inode.

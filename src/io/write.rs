@@ -1,34 +1,25 @@
 //! Writes signals and matrices in the format that the file's extension names.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
 
+use bytemuck::Pod;
 use npyz::WriterBuilder;
 use rayon::prelude::*;
-use serde_json::ser::{CompactFormatter, Formatter};
+use zip::write::{SimpleFileOptions, ZipWriter};
 
+use super::float::{push_float, push_wide_float};
+use super::overwrite::FileId;
+use super::read::Form;
 use super::source::extension;
-use super::{Input, Output};
-use crate::{Error, Result, Signals};
-
-/// Appends `value` with the fewest digits that read back exactly.
-pub fn push_float(text: &mut Vec<u8>, value: f32) {
-    // serde_json's formatter is several times as fast as `Display`, and uses exponents.
-    let written = if value.is_finite() {
-        CompactFormatter.write_f32(text, value)
-    } else {
-        write!(text, "{value}")
-    };
-    written.expect("a Vec takes every write");
-    if text.ends_with(b".0") {
-        text.truncate(text.len() - 2);
-    }
-}
+use super::{ChannelAxis, Input, Output, foreign};
+use crate::{Error, Result, Signals, memory};
 
 /// Writes `rows` x `cols` values, given row after row, whole or not at all.
 ///
-/// The extension picks the format: `.npy`, `.csv`, `.tsv`, `.txt`, `.bin` (bare float32) or, for
-/// any other, `.raw`. The path `-` is standard output.
+/// The extension picks the format: `.npy`, `.npz`, `.csv`, `.tsv`, `.txt`, `.bin` (bare float32)
+/// or, for any that names no other format, `.raw`. The path `-` is standard output.
 pub fn write_matrix(path: &Path, rows: usize, cols: usize, values: &[f32]) -> Result<()> {
     write_scaled_matrix(path, rows, cols, values, 1.0)
 }
@@ -41,102 +32,224 @@ pub(crate) fn write_scaled_matrix(
     values: &[f32],
     unit: f64,
 ) -> Result<()> {
+    let target = Target { path, format: &extension(path) };
     if values.is_empty() || rows.checked_mul(cols) != Some(values.len()) {
-        let cause = format!("{} values do not make a matrix of {rows} × {cols}", values.len());
-        return Err(Error::in_file(path, cause));
+        return target.refuse(&format!("{} values are no matrix of {rows} × {cols}", values.len()));
     }
-    if unit != 1.0 && extension(path) == "bin" {
-        return Err(Error::in_file(path, "float32 cannot hold these values; write .npy or text"));
+    if unit == 1.0 {
+        return target.array(&[rows, cols], values, None);
     }
-    write_array(path, &[rows, cols], values, unit)
+    let mut wide = memory::zeros(values.len() as u128).map_err(|it| Error::in_file(path, it))?;
+    wide.iter_mut().zip(values).for_each(|(wide, &value)| *wide = f64::from(value) * unit);
+    target.array::<f64>(&[rows, cols], &wide, None)
+}
+
+/// Writes signals so that [`read`](super::read) gives them back, in the formats of
+/// [`write_matrix`]. Channels become columns, and `names` has one name for each signal.
+///
+/// Mixed lengths need text or `.npz`. Several signals with channels need `.npy` or `.npz`.
+pub fn write_signals(path: &Path, signals: &Signals, names: Option<&[String]>) -> Result<()> {
+    Target { path, format: &extension(path) }.signals(signals, names, &Form::default())
 }
 
 /// Writes `signals`, which were made from those of `input`, with its names and its channel axis.
 ///
 /// `path` may be the input's own file, unless that would lose something or change its format.
 pub(crate) fn write_like(path: &Path, signals: &Signals, input: &Input) -> Result<()> {
-    write_signals(path, signals, input.names.as_deref())
-}
-
-/// Writes signals so that [`read`](super::read) gives them back, in the formats of
-/// [`write_matrix`]. Only `.csv`, `.tsv` and `.txt` hold mixed lengths, and the first two `names`.
-pub fn write_signals(path: &Path, signals: &Signals, names: Option<&[String]>) -> Result<()> {
-    let (count, length) = (signals.count(), signals.get(0).len());
-    let extension = extension(path);
-    match (separator(&extension), names) {
-        (Some(separator @ (b',' | b'\t')), Some(names)) => {
-            Output::write_whole(Some(path), |out| write_columns(out, signals, names, separator))
-        }
-        (Some(separator), _) => Output::write_whole(Some(path), |out| {
-            signals.iter().try_for_each(|row| write_rows(out, row, 1.0, row.len(), separator))
-        }),
-        _ if count == 1 => write_array(path, &[length], signals.samples(), 1.0),
-        _ if extension != "bin" && signals.iter().all(|signal| signal.len() == length) => {
-            write_matrix(path, count, length, signals.samples())
-        }
-        _ => Err(Error::in_file(
-            path,
-            "this format cannot hold the lengths of these signals; write .csv, .tsv or .txt",
-        )),
-    }
-}
-
-fn separator(extension: &str) -> Option<u8> {
-    match extension {
-        "csv" => Some(b','),
-        "tsv" => Some(b'\t'),
-        "txt" => Some(b' '),
-        _ => None,
-    }
-}
-
-/// `shape` is `[cols]` or `[rows, cols]`.
-fn write_array(path: &Path, shape: &[usize], values: &[f32], unit: f64) -> Result<()> {
-    let cols = shape[shape.len() - 1];
-    let extension = extension(path);
-    Output::write_whole(Some(path), |out| match (extension.as_str(), separator(&extension)) {
-        (_, Some(separator)) => write_rows(out, values, unit, cols, separator),
-        ("bin", _) => out.write_all(bytemuck::cast_slice(values)),
-        ("npy", _) => {
-            let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
-            let mut header = Vec::new();
-            if unit != 1.0 {
-                let options = npyz::WriteOptions::<f64>::new().default_dtype().shape(&shape);
-                let mut writer = options.writer(out).begin_nd()?;
-                writer.extend(values.iter().map(|&value| f64::from(value) * unit))?;
-                return writer.finish();
+    let (form, names) = (&input.form, input.names.as_deref());
+    let mut target = Target { path, format: &extension(path) };
+    if form.file.is_some() && form.file == FileId::of_output(path) {
+        target.format = match form.format.filter(|_| path != Path::new("-")) {
+            _ if form.is_partial => {
+                return target.refuse(
+                    "it is the input, and its other columns, titles or comments would be lost; \
+                     write elsewhere",
+                );
             }
-            let options = npyz::WriteOptions::<f32>::new().default_dtype().shape(&shape);
-            // npyz takes samples one at a time, so it writes only the header.
-            drop(options.writer(&mut header).begin_nd()?);
-            out.write_all(&header)?;
-            out.write_all(bytemuck::cast_slice(values))
-        }
-        _ => {
-            writeln!(out, "{} {cols}", values.len() / cols.max(1))?;
-            write_rows(out, values, unit, cols, b' ')
-        }
-    })
+            // Spaces would not keep names apart.
+            Some("txt") if names.is_some() || form.channel_names.is_some() => "tsv",
+            Some(format) => format,
+            None => {
+                return target
+                    .refuse("it is the input, and its format is not written; write elsewhere");
+            }
+        };
+    }
+    target.signals(signals, names, form)
 }
 
-fn write_rows(
+/// `f32` or `f64`.
+trait Value: Pod + Sync + npyz::AutoSerialize {
+    fn push(self, text: &mut Vec<u8>);
+}
+
+impl Value for f32 {
+    fn push(self, text: &mut Vec<u8>) {
+        push_float(text, self);
+    }
+}
+
+impl Value for f64 {
+    fn push(self, text: &mut Vec<u8>) {
+        push_wide_float(text, self);
+    }
+}
+
+struct Target<'a> {
+    path: &'a Path,
+    /// An extension.
+    format: &'a str,
+}
+
+impl Target<'_> {
+    fn refuse(&self, cause: &str) -> Result<()> {
+        Err(Error::in_file(self.path, cause))
+    }
+
+    fn separator(&self) -> Option<u8> {
+        match self.format {
+            "csv" => Some(b','),
+            "tsv" => Some(b'\t'),
+            "txt" => Some(b' '),
+            _ => None,
+        }
+    }
+
+    fn signals(&self, signals: &Signals, names: Option<&[String]>, form: &Form) -> Result<()> {
+        if names.is_some_and(|names| names.len() != signals.count()) {
+            return self.refuse("there must be one name for each signal");
+        }
+        if !signals.is_wide() {
+            return self.arrange(signals, signals.samples(), names, form);
+        }
+        let exact = (0..signals.count()).flat_map(|signal| {
+            let (values, channels) = (signals.values(signal), signals.channels());
+            (0..values.len()).map(move |at| values.at(at) + signals.origin(signal, at % channels))
+        });
+        self.arrange(signals, &exact.collect::<Vec<f64>>(), names, form)
+    }
+
+    /// Writes `values`, which have the shape of `signals`.
+    fn arrange<T: Value>(
+        &self,
+        signals: &Signals,
+        values: &[T],
+        names: Option<&[String]>,
+        form: &Form,
+    ) -> Result<()> {
+        let (count, channels) = (signals.count(), signals.channels());
+        let axis = form.channel_axis.or((channels > 1).then_some(ChannelAxis::Columns));
+        let shape_of = |signal| match axis {
+            None => vec![signals.length(signal)],
+            Some(ChannelAxis::Columns) => vec![signals.length(signal), channels],
+            Some(ChannelAxis::Rows) => vec![channels, signals.length(signal)],
+        };
+        let turned = (0..count).flat_map(|signal| {
+            let own = &values[signals.range(signal)];
+            (0..channels).flat_map(move |channel| own[channel..].iter().step_by(channels))
+        });
+        let values = match axis {
+            Some(ChannelAxis::Rows) => Cow::Owned(turned.copied().collect()),
+            _ => Cow::Borrowed(values),
+        };
+        let each = || (0..count).map(|signal| &values[signals.range(signal)]);
+        let is_one = count == 1 && !form.is_batch;
+        let is_even = signals.common_length().is_some();
+        let header = if axis.is_some() { form.channel_names.as_deref() } else { names };
+        match (self.separator(), header) {
+            _ if self.format == "npz" && (names.is_some() || !is_even) => self.write(|out| {
+                let name = |at: usize| names.map_or(format!("arr_{at}"), |names| names[at].clone());
+                write_npz(out, each().enumerate().map(|(at, own)| (name(at), shape_of(at), own)))
+            }),
+            (Some(separator @ (b',' | b'\t')), Some(header)) if axis.is_none() || is_one => self.write(|out| {
+                let mut line = Vec::new();
+                csv::WriterBuilder::new().delimiter(separator).from_writer(&mut line).write_record(header)?;
+                out.write_all(&line)?;
+                match axis {
+                    Some(_) => write_rows(out, &values, channels, separator),
+                    None => write_columns(out, &each().collect::<Vec<_>>(), separator),
+                }
+            }),
+            (Some(separator), _) if axis.is_none() => {
+                self.write(|out| each().try_for_each(|row| write_rows(out, row, row.len(), separator)))
+            }
+            _ if count == 1 && (is_one || !self.format.starts_with("np")) && (self.format != "bin" || channels == 1) => {
+                self.array(&shape_of(0), &values, form.array_name.as_deref())
+            }
+            _ if is_even && self.format != "bin" && (axis.is_none() || matches!(self.format, "npy" | "npz")) => {
+                self.array(&[vec![count], shape_of(0)].concat(), &values, form.array_name.as_deref())
+            }
+            _ if axis.is_some() => self.refuse("this format cannot hold these signals with their channels; write .npz"),
+            _ => self.refuse("this format cannot hold the lengths of these signals; write .csv, .tsv, .txt or .npz"),
+        }
+    }
+
+    /// `name` is the array's in an archive.
+    fn array<T: Value>(&self, shape: &[usize], values: &[T], name: Option<&str>) -> Result<()> {
+        if self.format == "bin" && size_of::<T>() != size_of::<f32>() {
+            return self.refuse("float32 cannot hold these values; write .npy or text");
+        }
+        let cols = shape[shape.len() - 1];
+        self.write(|out| match (self.format, self.separator()) {
+            (_, Some(separator)) => write_rows(out, values, cols, separator),
+            ("bin", _) => out.write_all(bytemuck::cast_slice(values)),
+            ("npy", _) => write_npy(out, shape, values),
+            ("npz", _) => write_npz(out, [(name.unwrap_or("arr_0").into(), shape.into(), values)]),
+            _ => {
+                writeln!(out, "{} {cols}", values.len() / cols)?;
+                write_rows(out, values, cols, b' ')
+            }
+        })
+    }
+
+    fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        if matches!(self.format, "gz" | "zip" | "wav")
+            || foreign::for_extension(self.format).is_some()
+        {
+            let formats = ".npy, .npz, .csv, .tsv, .txt, .bin or .raw";
+            return self.refuse(&format!("this format is not written; choose {formats}"));
+        }
+        Output::write_whole(Some(self.path), write)
+    }
+}
+
+fn write_npy<T: Value>(out: &mut dyn Write, shape: &[usize], values: &[T]) -> io::Result<()> {
+    let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
+    let mut header = Vec::new();
+    let options = npyz::WriteOptions::<T>::new().default_dtype().shape(&shape);
+    // npyz takes samples one at a time, so it writes only the header.
+    drop(options.writer(&mut header).begin_nd()?);
+    out.write_all(&header)?;
+    out.write_all(bytemuck::cast_slice(values))
+}
+
+/// Each array is its name, its shape and its values.
+fn write_npz<'a, T: Value>(
     out: &mut dyn Write,
-    values: &[f32],
-    unit: f64,
+    arrays: impl IntoIterator<Item = (String, Vec<usize>, &'a [T])>,
+) -> io::Result<()> {
+    let mut zip = ZipWriter::new_stream(out);
+    let options = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for (name, shape, values) in arrays {
+        zip.start_file(name + ".npy", options.large_file(true))?;
+        write_npy(&mut zip, &shape, values)?;
+    }
+    Ok(zip.finish().map(drop)?)
+}
+
+fn write_rows<T: Value>(
+    out: &mut dyn Write,
+    values: &[T],
     cols: usize,
     separator: u8,
 ) -> io::Result<()> {
     const RUN: usize = 1 << 14;
     const BATCH: usize = 64 * RUN;
-    let format = |first: usize, run: &[f32]| {
+    let format = |first: usize, run: &[T]| {
         let mut text = Vec::with_capacity(12 * run.len());
         let mut col = first % cols;
         for &value in run {
-            if unit == 1.0 {
-                push_float(&mut text, value);
-            } else {
-                write!(text, "{:e}", f64::from(value) * unit).expect("a Vec takes every write");
-            }
+            value.push(&mut text);
             col = if col + 1 == cols { 0 } else { col + 1 };
             text.push(if col == 0 { b'\n' } else { separator });
         }
@@ -150,21 +263,13 @@ fn write_rows(
     Ok(())
 }
 
-fn write_columns(
-    out: &mut dyn Write,
-    signals: &Signals,
-    names: &[String],
-    separator: u8,
-) -> io::Result<()> {
+fn write_columns<T: Value>(out: &mut dyn Write, columns: &[&[T]], separator: u8) -> io::Result<()> {
     let mut line = Vec::new();
-    csv::WriterBuilder::new().delimiter(separator).from_writer(&mut line).write_record(names)?;
-    out.write_all(&line)?;
-    let columns: Vec<&[f32]> = signals.iter().collect();
     for row in 0..columns.iter().map(|column| column.len()).max().unwrap_or(0) {
         line.clear();
-        for column in &columns {
+        for column in columns {
             if let Some(&value) = column.get(row) {
-                push_float(&mut line, value);
+                value.push(&mut line);
             }
             line.push(separator);
         }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::io::{ReadOptions, read, read_matrix, write_matrix};
+use crate::io::{ReadOptions, read_finite, read_matrix, write_matrix};
 use crate::kernels::matrix::{Matrix, MatrixOptions, matrix};
 use crate::kernels::{Verdict, normalize::normalize};
 use crate::{Engine, Error, Progress, Result, SearchOptions, Searcher, Signals};
@@ -113,7 +113,7 @@ fn first_difference(attempt: &Attempt, path: &Path) -> Result<Option<String>> {
 /// The signals of a file, and for each the most that rounding to float32 moved a sample.
 fn input(folder: &Path, file: &str) -> Result<(Signals<'static>, Vec<f64>)> {
     let path = folder.join(file);
-    let signals = read(&path, &ReadOptions::default())?.signals;
+    let signals = read_finite(&path)?;
     let mut rounding = Precision::of_file(&path)?.input_rounding.into_iter();
     let errors = signals
         .iter()

@@ -90,6 +90,7 @@ fn tune(args: &Args, settings: Settings, loops: &Path, candidates: &Path) -> any
     if loops == Path::new("-") && loops == candidates {
         return Err(usage_error("only one of --loops and --candidates can be standard input"));
     }
+    super::input::protect_inputs(None, [loops, candidates])?;
     args.engine.limit_threads();
     let (loops, candidates) = (files::loops(loops, args.model)?, files::candidates(candidates)?);
     let problem = Problem::new(&loops, &candidates, settings)?;

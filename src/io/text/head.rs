@@ -1,120 +1,249 @@
-//! What the first lines of a text file show: its dialect, its header and where the numbers start.
+//! Finds the header and the first row of a text file, by the rules of `docs/formats.md`.
 
-use std::path::Path;
+use super::blocks::Blocks;
+use super::cells::{Dialect, Kind, text};
+use super::line::Line;
+use crate::io::ReadOptions;
+use crate::io::layout::is_time_name;
 
-use super::blocks::{Blocks, lines};
-use super::dialect::{Dialect, is_comment, starts_like_data};
-use crate::io::layout::{excerpt, is_time_name};
-use crate::{Error, Result};
-
-/// How many lines are looked at.
-const LINES: usize = 1000;
-
+/// What the first lines of a text file show.
 pub struct Head {
     pub dialect: Dialect,
     /// A name for each column; empty without a header.
     pub names: Vec<String>,
     /// Whether the names come from a comment, which may just be prose with that many words.
     pub names_are_comment: bool,
-    /// The first two lines of data.
-    top_lines: Vec<String>,
-    /// How many rows of data were seen; there may be more.
-    pub rows: usize,
+    /// Whether the first column holds row names, which the header leaves out, as R's does.
+    pub has_row_names: bool,
+    /// The titles, the header and the units.
+    pub top: Vec<Line>,
+    /// The first rows; there may be more.
+    pub rows: Vec<Line>,
+    /// The columns that are asked for, or else all.
+    pub chosen: Vec<usize>,
 }
 
 impl Head {
-    /// Studies the start of `blocks`, and moves them past titles and header.
-    pub fn take(blocks: &mut Blocks, decimal_comma: bool) -> Result<Self> {
-        let text = String::from_utf8_lossy(blocks.head().0);
-        let filled = lines(&text).enumerate().filter(|(_, line)| !is_blank(line));
-        let (pieces, lines): (Vec<usize>, Vec<&str>) = filled.take(LINES).unzip();
-        let data_from = |start: usize| -> Vec<&str> {
-            lines[start..].iter().copied().filter(|line| !is_comment(line)).collect()
+    /// Studies the start of `blocks`. `header` says whether its first line is one, if that is known.
+    pub fn of(
+        blocks: &Blocks,
+        header: Option<bool>,
+        options: &ReadOptions,
+    ) -> Result<Self, String> {
+        let mut top = Line::first_of(blocks, options.decimal_comma);
+        let mut dialect = top.first().ok_or("it has no numbers")?.dialect;
+        let mut shape = Shape::of(&top, &options.columns);
+        let given = match header {
+            Some(is_header) => top.iter().position(|line| is_header && !line.kinds.is_empty()),
+            None => shape.line_with_wanted_name(&top),
         };
-
-        // A table whose rows start with a label has no such line; its last one is data.
-        let sure = lines.iter().position(|line| starts_like_data(line));
-        let anchor = sure.or(lines.iter().rposition(|line| !is_comment(line)));
-        let anchor = anchor.ok_or_else(|| Error::in_file(blocks.name, "it has no numbers"))?;
-        let dialect = Dialect::of(&data_from(anchor), decimal_comma);
-        let width = if anchor > 0 { dialect.split(lines[anchor]).len() } else { 0 };
-        let is_above_data = |line: &str| is_comment(line) || is_words(&dialect.split(line), width);
-        let start = lines[..anchor].iter().position(|line| !is_above_data(line)).unwrap_or(anchor);
-        if sure.is_none() && !dialect.split(lines[start]).iter().any(|it| starts_like_data(it)) {
-            let first = excerpt(lines[0]);
-            return Err(Error::in_file(blocks.name, format!("no numbers follow {first}")));
+        let (found, mut start) = match given {
+            None if header.is_none() => shape.header_and_start(&top)?,
+            _ => (given, 0),
+        };
+        let mut names = found.map_or(Vec::new(), |at| top[at].names(shape.width));
+        shape.choose(&names);
+        if let Some(at) = given {
+            start = at + 1 + shape.count_units(&top[at + 1..]);
+        }
+        let rows = top.split_off(start);
+        if rows.is_empty() {
+            return Err("it has no numbers".into());
         }
 
-        let data = data_from(start);
-        let mut head = Self {
-            dialect: if start == anchor { dialect } else { Dialect::of(&data, decimal_comma) },
-            names: Vec::new(),
-            names_are_comment: false,
-            top_lines: data.iter().take(2).map(|&line| line.to_owned()).collect(),
-            rows: data.len(),
-        };
-        head.find_names(blocks.name, &lines[..start], width)?;
-        let skipped = pieces[start];
-        blocks.skip_lines(skipped);
-        Ok(head)
+        dialect.decimal_comma |= rows.iter().any(Line::shows_decimal_comma);
+        let has_row_names = fit_names(&mut names, &rows, given.is_some())?;
+        // numpy.savetxt writes its header as a comment.
+        let comment = dialect.split(&rows[0].comment);
+        let fits = comment.len() > 1 && comment.len() == rows[0].cells().len();
+        let names_are_comment = fits && names.is_empty() && header.is_none();
+        names.extend(comment.iter().filter(|_| names_are_comment).map(|cell| text(cell)));
+        let chosen = shape.chosen;
+        Ok(Self { dialect, names, names_are_comment, has_row_names, top, rows, chosen })
     }
 
-    /// The cells of row 0 or 1 of the data; none if there is no such row.
-    pub fn row(&self, index: usize) -> Vec<String> {
-        self.top_lines.get(index).map_or(Vec::new(), |line| self.dialect.split(line))
+    pub fn has_header(&self) -> bool {
+        !self.names.is_empty() && !self.names_are_comment
     }
 
-    fn find_names(&mut self, name: &Path, above: &[&str], width: usize) -> Result<()> {
-        let (comments, plain): (Vec<&str>, Vec<&str>) = above.iter().partition(|it| is_comment(it));
-        let Some(last) = plain.last() else {
-            // numpy.savetxt writes its header as a comment.
-            let names =
-                comments.last().map(|line| self.dialect.split(line.trim_start_matches('#')));
-            self.names =
-                names.filter(|names| names.len() == width && width > 1).unwrap_or_default();
-            self.names_are_comment = !self.names.is_empty();
-            return Ok(());
-        };
-        if width == 1 && self.dialect.separator.is_none() {
-            self.names = Dialect { separator: Some(b'\n'), ..self.dialect }.split(last);
-            return Ok(());
+    /// Whether there is more above the rows than a header.
+    pub fn has_titles(&self) -> bool {
+        self.top.iter().filter(|line| !line.kinds.is_empty()).count() > self.has_header().into()
+    }
+
+    /// How many columns there are.
+    pub fn width(&self) -> usize {
+        match self.has_header() {
+            true => self.names.len(),
+            false => self.rows[0].cells().len(),
         }
-        // A title may come before the names, and a row of units after them.
-        let mut candidates = plain.iter().map(|line| self.dialect.split(line));
-        let names = candidates.find(|names| names.len() == width);
-        let names = names.unwrap_or_else(|| self.dialect.split(last));
-        let is_separated = self.dialect.separator.is_some() && names.len() > 1;
-        if is_separated && names.len() < width {
-            return Err(Error::in_file(
-                name,
-                format_args!(
-                    "the header has {} names, but the first row has {width} values. Name every \
-                     column; if commas are decimal marks, separate the columns with semicolons",
-                    names.len()
-                ),
+    }
+
+    /// The columns that have a name or a value, other than row names.
+    pub fn filled_columns(&self) -> Vec<usize> {
+        let is_named = |at| self.names.get(at).is_some_and(|name: &String| !name.is_empty());
+        let is_filled =
+            |&at: &usize| is_named(at) || self.rows.iter().any(|row| row.kind(at) != Kind::Missing);
+        (self.has_row_names.into()..self.width()).filter(is_filled).collect()
+    }
+}
+
+/// What the rows of a table are like, judged by the last lines of the head, far from any title.
+struct Shape<'a> {
+    width: usize,
+    /// Whether each column holds numbers or dates.
+    is_numeric: Vec<bool>,
+    wanted: &'a [String],
+    chosen: Vec<usize>,
+}
+
+impl<'a> Shape<'a> {
+    fn of(lines: &[Line], wanted: &'a [String]) -> Self {
+        let mut last: Vec<&Line> =
+            lines.iter().rev().filter(|it| it.has_digits()).take(3).collect();
+        if last.iter().any(|line| line.kind(0).is_digits()) {
+            last.retain(|line| line.kind(0) != Kind::Word);
+        }
+        // A file may start with more missing values than the head has lines.
+        let width = last.iter().map(|line| line.kinds.len()).max();
+        let width = width.unwrap_or_else(|| lines[lines.len() - 1].cells().len());
+        let is_numeric = |at| {
+            last.iter().any(|line| line.kind(at).is_digits())
+                || last.is_empty()
+                    && (lines.len() == 1 || lines[lines.len() - 1].kind(at) != Kind::Word)
+        };
+        let is_numeric = (0..width).map(is_numeric).collect();
+        let mut shape = Self { width, is_numeric, wanted, chosen: Vec::new() };
+        shape.choose(&[]);
+        shape
+    }
+
+    fn number_of(&self, wanted: &str) -> Option<usize> {
+        wanted.parse().ok().filter(|&number| number < self.width)
+    }
+
+    fn choose(&mut self, names: &[String]) {
+        let by_name = |wanted| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
+        let chosen = self.wanted.iter().filter_map(|it| by_name(it).or(self.number_of(it)));
+        let chosen: Vec<usize> = chosen.collect();
+        self.chosen = if chosen.is_empty() { (0..self.width).collect() } else { chosen };
+    }
+
+    /// Whether `line` has a word where rows have numbers, or is one word and no more.
+    fn has_words(&self, line: &Line) -> bool {
+        (0..self.width).any(|at| self.is_numeric[at] && line.kind(at) == Kind::Word)
+            || line.kinds == [Kind::Word] && line.cells().len() == 1
+    }
+
+    fn starts_unlike_rows(&self, line: &Line) -> bool {
+        line.kind(0) == Kind::Word && self.is_numeric[0]
+    }
+
+    /// Whether `line` is a title, names or units, with no number in a chosen column.
+    fn is_text(&self, line: &Line) -> bool {
+        self.has_words(line)
+            && self.chosen.iter().all(|&column| line.kind(column) != Kind::Number)
+            && (self.starts_unlike_rows(line) || !line.has_digits())
+    }
+
+    /// Whether `line` is like `Run 3` or `Rate,100`, and has other columns than the table.
+    fn is_remark(&self, line: &Line) -> bool {
+        let numbers = line.kinds.iter().filter(|&&kind| kind == Kind::Number).count();
+        let width = line.kinds.len();
+        self.starts_unlike_rows(line) && width != self.width && 2 * numbers <= width
+    }
+
+    /// How many of `lines`, which follow the header, hold units.
+    fn count_units(&self, lines: &[Line]) -> usize {
+        let run = lines.iter().take_while(|line| self.is_text(line) || line.kinds.is_empty());
+        lines[..run.count()].iter().rposition(|line| self.is_text(line)).map_or(0, |at| at + 1)
+    }
+
+    fn line_with_wanted_name(&self, lines: &[Line]) -> Option<usize> {
+        let wanted: Vec<_> = self.wanted.iter().filter(|it| self.number_of(it).is_none()).collect();
+        let is_wanted = |name: &String| wanted.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let has_name = |line: &Line| {
+            let may_be_header = line.kinds.contains(&Kind::Word) || line.number == lines[0].number;
+            !wanted.is_empty() && may_be_header && line.names(self.width).iter().any(is_wanted)
+        };
+        let first = lines.iter().position(has_name)?;
+        // An instrument may list the name in its settings too. The same line again is an error.
+        let end = lines.iter().position(|line| line.kind(0).is_digits()).unwrap_or(0);
+        let is_later =
+            |it: &Line| self.is_text(it) && has_name(it) && it.bytes != lines[first].bytes;
+        lines[..end].iter().rposition(is_later).or(Some(first))
+    }
+
+    /// Which of `lines` is the header (or else a title), and which is the first row.
+    fn header_and_start(&self, lines: &[Line]) -> Result<(Option<usize>, usize), String> {
+        let is_row = |line: &Line| {
+            let mut cells = line.cells().into_iter().zip(&self.is_numeric);
+            !self.has_words(line) && cells.any(|(cell, &numeric)| numeric && !cell.is_empty())
+        };
+        let above = &lines[..lines.iter().position(is_row).unwrap_or(lines.len())];
+        if let [first, second, ..] = &lines[above.len()..]
+            && first.kind(0) == Kind::Missing
+            && second.kind(0) != Kind::Missing
+            && first.names(0).iter().skip(1).zip(0u32..).all(|(name, at)| *name == at.to_string())
+            && first.kinds.len() > 1
+        {
+            // pandas leaves the name of its index empty, and numbers the columns that have none.
+            return Ok((Some(above.len()), above.len() + 1));
+        }
+        let names_time = |it: &Line| self.starts_unlike_rows(it) && is_time_name(&it.names(0)[0]);
+        let is_title = |line: &Line| self.is_text(line) || self.is_remark(line) || names_time(line);
+        let start = above.iter().rposition(is_title).map_or(0, |last| last + 1);
+        let is_unclear = |(at, line): &(usize, &Line)| {
+            // Below a header, a word beside a number is a note on that row.
+            let has_note = (1..=*at).contains(&start) && !self.starts_unlike_rows(line);
+            self.has_words(line) && !is_title(line) && !has_note
+        };
+        if let Some((at, line)) = above.iter().enumerate().rfind(is_unclear) {
+            let (number, shown) = (line.number, line.excerpt());
+            let skip = if at == 0 { String::new() } else { format!("--skip {} ", number - 1) };
+            return Err(format!(
+                "line {number}, {shown}, has both words and numbers. Pass {skip}--header if it \
+                 names the columns, {skip}--no-header if it is data, or --skip {number} if the \
+                 table starts below it"
             ));
         }
-        if is_separated || names.len() == width {
-            self.names = names;
-        }
-        Ok(())
+        // A title may come before the names, and a row of units after them.
+        let is_full = |&at: &usize| self.width > 1 && above[at].kinds.len() == self.width;
+        let mut full = (0..start).filter(is_full);
+        let header = full.clone().rfind(|&at| names_time(&above[at])).or(full.next());
+        Ok((header.or(start.checked_sub(1)), start))
     }
 }
 
-/// Spreadsheets save an empty row as its separators.
-fn is_blank(line: &str) -> bool {
-    line.chars().all(|letter| letter.is_whitespace() || matches!(letter, ',' | ';' | '|'))
-}
-
-/// Whether these cells, above data that is `width` wide, are a title or a header.
-fn is_words(cells: &[String], width: usize) -> bool {
-    // A row of units has a dash where there is none.
-    let numbers = cells.iter().filter(|&cell| cell != "-" && starts_like_data(cell)).count();
-    // pandas leaves the name of its index empty, and numbers the columns that have none.
-    let numbers_columns =
-        || cells.iter().skip(1).zip(0u32..).all(|(cell, n)| cell.parse() == Ok(n));
-    numbers == 0
-        || is_time_name(&cells[0])
-        || cells[0].is_empty() && numbers_columns()
-        || cells.len() != width && 2 * numbers <= cells.len() && !cells[0].is_empty()
+/// Makes `names` fit `rows`, or clears them if they are a title. Says whether rows have row names.
+fn fit_names(names: &mut Vec<String>, rows: &[Line], is_given: bool) -> Result<bool, String> {
+    let (count, width, separator) = (names.len(), rows[0].kinds.len(), rows[0].dialect.separator);
+    if count == 0 || count == width || count > width && (separator.is_some() || is_given) {
+        return Ok(false);
+    }
+    let is_whole = |row: &Line| row.bytes.iter().all(|byte| b"-0123456789,\r\n".contains(byte));
+    let may_be_decimals = separator == Some(b',') && rows.iter().all(is_whole);
+    let may_count = rows.len() > 1 && !may_be_decimals && (count > 1 || is_given);
+    let has_row_name = |(row, number): (&Line, usize)| {
+        let cells = row.cells();
+        let is_quoted = |at: usize| cells[at].starts_with(b"\"") && row.kind(at) != Kind::Word;
+        cells.len() == count + 1
+            && (row.kind(0) == Kind::Word
+                || is_quoted(0) && !is_quoted(1)
+                || may_count && cells[0] == number.to_string().as_bytes())
+    };
+    if rows.iter().take(20).zip(1..).all(has_row_name) {
+        names.insert(0, String::new());
+        return Ok(true);
+    }
+    let is_title = separator.is_none() || count == 1 && !(may_be_decimals && width == 2);
+    if is_title && (!is_given || rows.len() == 1) {
+        names.clear();
+        return Ok(false);
+    }
+    Err(format!(
+        "the header has {count} names, but line {} has {width} values. Name every column, or pass \
+         --skip; decimal commas need --decimal-comma, and thousands separators are not read",
+        rows[0].number
+    ))
 }

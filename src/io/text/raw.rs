@@ -1,162 +1,139 @@
 //! The `.raw` format: `rows cols` or `n` on the first line, and then the values.
 
-use std::{ops::Range, path::Path};
-
-use super::blocks::{Blocks, Cut, lines};
-use super::dialect::{Dialect, is_comment};
-use super::located;
-use super::rows::Rows;
+use super::blocks::{Block, Blocks, Cut};
+use super::body::Plan;
+use super::cells::{Cursor, Dialect, is_line_end};
+use super::line::filled_lines;
 use crate::io::array::Array;
 use crate::io::layout::{LONG_RUN, excerpt};
-use crate::io::{Input, Layout, Matrix, Part, ReadOptions};
-use crate::{Error, Result, Shard, Signals};
+use crate::io::numbers::Numbers;
+use crate::io::{Layout, Part, ReadOptions};
+use crate::{Error, Result, Shard};
 
-/// The values of a `.raw` file whose header has been read.
+/// A `.raw` file whose header has been read.
 pub struct Raw<'a> {
     blocks: Blocks<'a>,
     dialect: Dialect,
-    rows: usize,
-    cols: usize,
+    /// `[n]` or `[rows, cols]`.
+    shape: Vec<usize>,
 }
 
 impl<'a> Raw<'a> {
     pub fn open(mut blocks: Blocks<'a>, decimal_comma: bool) -> Result<Self> {
-        let text = String::from_utf8_lossy(blocks.head().0);
-        let first = lines(&text).enumerate().find(|(_, line)| is_filled(line));
-        let (piece, line) =
-            first.ok_or_else(|| Error::in_file(blocks.name, "it has no numbers"))?;
-        let (rows, cols) = parse_header(line).ok_or_else(|| {
-            Error::in_file(
-                blocks.name,
-                format_args!(
-                    "a .raw file starts with a line of \"rows cols\" or \"n\", each 1 or more, not \
-                     {}. Name a file without that line .txt or .csv",
-                    excerpt(line)
-                ),
-            )
-        })?;
-        blocks.skip_lines(piece + 1);
-        Ok(Self { blocks, dialect: Dialect { separator: None, decimal_comma }, rows, cols })
+        let dialect = Dialect { separator: None, decimal_comma };
+        let mut cursor = Cursor::new(blocks.head().0, dialect);
+        let mut lines =
+            std::iter::from_fn(|| (!cursor.rest.is_empty()).then(|| cursor.whole_line()));
+        let line = lines.find_map(|line| filled_lines(line).next()).unwrap_or_default();
+        let Some(shape) = parse_header(line) else {
+            let cause = format!(
+                "a .raw file starts with a line of \"rows cols\" or \"n\", each 1 or more, not {}. \
+                 Name a file without that line .txt or .csv",
+                excerpt(&String::from_utf8_lossy(line))
+            );
+            return Err(Error::in_file(blocks.name, cause));
+        };
+        blocks.drop_lines(cursor.line.max(1))?;
+        Ok(Self { blocks, dialect, shape })
     }
 
-    pub fn into_matrix(self) -> Result<Matrix> {
-        let Self { blocks, dialect, rows, cols } = self;
-        let name = blocks.name;
-        let found = Rows::parse(blocks, dialect)?;
-        // A vector may be broken into lines anywhere.
-        if rows > 1 && cols > 1 {
-            check_lengths(name, &found, 0, cols)?;
-            check_count(name, "rows", rows, found.count())?;
-        }
-        check_count(name, "values", rows.saturating_mul(cols), found.values.len())?;
-        let signals = if cols == 1 {
-            Signals::one(found.values)
-        } else {
-            Signals::from_lengths(found.values, std::iter::repeat_n(cols, rows))
-        };
-        Ok(Matrix { rows, cols, signals: signals? })
+    pub fn into_array(self) -> Result<Array<'a>> {
+        let (name, shape) = (self.blocks.name, self.shape.clone());
+        let mut array = Array::of_numbers(name, self.parse(Shard::WHOLE)?, &shape);
+        array.rows_are_declared = true;
+        Ok(array)
     }
 
     pub fn into_part(self, options: &ReadOptions, shard: Shard) -> Result<Part> {
-        let (name, range) = (self.blocks.name, shard.range(self.rows));
         let picks_columns = !options.columns.is_empty() && !options.columns_are_optional;
+        let is_turned = options.channels.is_some() || options.layout == Some(Layout::Columns);
         // The format says that rows are signals, but many rows of two look like time and value.
-        let may_be_table = self.cols == 2 && self.rows >= LONG_RUN;
-        if picks_columns || may_be_table || options.layout == Some(Layout::Columns) {
-            return Array::of_matrix(name, self.into_matrix()?).into_part(options, shard);
+        let (rows, cols) = match self.shape[..] {
+            [rows @ (2..), cols @ (2..)] if cols > 2 || rows < LONG_RUN => (rows, cols),
+            _ => (0, 0),
+        };
+        if rows == 0 || picks_columns || is_turned {
+            return self.into_array()?.into_part(options, shard);
         }
-        if shard == Shard::WHOLE || self.rows == 1 || self.cols == 1 {
-            let signals = self.into_matrix()?.signals;
-            return Ok(Part::of(Input::new(signals, None), shard));
-        }
-        let found = self.parse_only(range.clone())?;
-        let signals = (!range.is_empty()).then(|| found.into_signals(name)).transpose()?;
-        Ok(Part::new(range.start, signals))
+        let (name, own) = (self.blocks.name, shard.range(rows));
+        options.check_count(name, rows, false)?;
+        let numbers = self.parse(shard)?;
+        let signals =
+            (!own.is_empty()).then(|| numbers.into_signals(name, vec![cols; own.len()], 1));
+        Ok(Part::new(own.start, signals.transpose()?))
     }
 
-    /// Parses the rows in `range`, and only counts the others.
-    fn parse_only(mut self, range: Range<usize>) -> Result<Rows> {
-        let (name, dialect) = (self.blocks.name, self.dialect);
-        let (mut found, mut row) = (Rows::default(), 0);
-        while let Some(block) = self.blocks.next(Cut::AtLines)? {
-            let text = String::from_utf8_lossy(&block.bytes);
-            let outcome = dialect.for_each_record(&text, |offset, cells| {
-                let is_own = range.contains(&row);
-                row += usize::from(lines(&text[offset..]).next().is_some_and(is_filled));
-                if is_own { found.push_record(dialect, offset, cells) } else { Ok(()) }
-            });
-            outcome.map_err(|it| located(name, block.line_after(&text[..it.offset]), &it))?;
+    /// Parses the rows of `shard`, and only counts the others.
+    fn parse(self, shard: Shard) -> Result<Numbers> {
+        let Self { mut blocks, dialect, shape } = self;
+        let (name, cols) = (blocks.name, shape[shape.len() - 1]);
+        let rows = if shape.len() == 2 { shape[0] } else { 1 };
+        let (own, mut row, is_whole) = (shard.range(rows), 0, shard == Shard::WHOLE);
+        let blank_out_others = |block: &mut Block| {
+            for line in block.bytes.split_mut(|&byte| is_line_end(byte)).take_while(|_| !is_whole) {
+                let is_filled = filled_lines(line).next().is_some();
+                if !own.contains(&row) {
+                    line.fill(b' ');
+                }
+                row += usize::from(is_filled);
+            }
+        };
+        // A vector may be broken into lines anywhere.
+        let plan = Plan { dialect, is_vector: rows == 1 || cols == 1, ..Plan::default() };
+        let cut = if is_whole { Cut::AtCells(None) } else { Cut::AtLines };
+        let body = plan.parse(&mut blocks, cut, blank_out_others)?;
+        if let Some(at) = body.lengths.iter().position(|&length| length != cols) {
+            let (row, length) = (own.start + at, body.lengths[at]);
+            let cause =
+                format!("the header says {cols} values a row, but row {row} (from 0) has {length}");
+            return Err(Error::in_file(name, cause));
         }
-        check_lengths(name, &found, range.start, self.cols)?;
-        check_count(name, "rows", self.rows, row)?;
-        Ok(found)
+        let (unit, promised, found) = match plan.is_vector {
+            true => ("values", rows * cols, body.numbers.len()),
+            false => ("rows", rows, if is_whole { body.lengths.len() } else { row }),
+        };
+        let hint = if found < promised { "; the file may be truncated" } else { "" };
+        let cause = format!("the header says {promised} {unit}, but {found} follow{hint}");
+        if found == promised { Ok(body.numbers) } else { Err(Error::in_file(name, cause)) }
     }
 }
 
 /// What the start of text from an unnamed source says about a `.raw` header.
+#[derive(Clone, Copy, PartialEq)]
 pub enum Evidence {
     Header,
     NoHeader,
-    /// A column under this integer, which is a header only if it counts the rest.
+    /// A column under this integer, which is a header only if it counts the rest. It stands out if
+    /// all the rest have decimal points.
     Count {
         count: usize,
-        /// Whether the integer stands out, because all the rest have decimal points.
         stands_out: bool,
     },
 }
 
 pub fn evidence(blocks: &Blocks) -> Evidence {
     let (bytes, is_whole) = blocks.head();
-    let text = String::from_utf8_lossy(bytes);
-    let mut filled = lines(&text).filter(|line| is_filled(line));
-    let (Some(first), Some(second)) = (filled.next(), filled.next()) else {
+    let mut lines = filled_lines(bytes);
+    let (Some(shape), Some(second)) = (lines.next().and_then(parse_header), lines.next()) else {
         return Evidence::NoHeader;
     };
-    let Some((rows, cols)) = parse_header(first) else {
-        return Evidence::NoHeader;
-    };
-    let width = second.split_ascii_whitespace().count();
-    let has_two_numbers = first.split_ascii_whitespace().count() == 2;
-    if width == 1 && !has_two_numbers {
-        let stands_out = second.contains('.') && filled.take(1000).all(|line| line.contains('.'));
-        return Evidence::Count { count: cols, stands_out };
-    }
-    let is_cut_off = !is_whole && filled.next().is_none();
-    // Two integers above rows of two are most likely a row like the others.
-    let fits = width == cols && !(has_two_numbers && cols == 2) || rows == 1 && width == 1;
-    if fits || is_cut_off && width <= cols { Evidence::Header } else { Evidence::NoHeader }
-}
-
-fn is_filled(line: &str) -> bool {
-    !line.trim_ascii().is_empty() && !is_comment(line)
-}
-
-fn parse_header(line: &str) -> Option<(usize, usize)> {
-    let sizes =
-        line.split_ascii_whitespace().map(|word| word.parse().ok().filter(|&size| size > 0));
-    match sizes.take(3).collect::<Option<Vec<usize>>>()?[..] {
-        [cols] => Some((1, cols)),
-        [rows, cols] => Some((rows, cols)),
-        _ => None,
+    let (width, cols) = (Dialect::default().split(second).len(), shape[shape.len() - 1]);
+    let is_cut_off = !is_whole && filled_lines(bytes).nth(2).is_none();
+    match (&shape[..], width) {
+        (&[count], 1) => {
+            let stands_out = lines.take(1000).chain([second]).all(|line| line.contains(&b'.'));
+            Evidence::Count { count, stands_out }
+        }
+        // Two integers above rows of two are most likely a row like the others.
+        ([_, 2], 2) => Evidence::NoHeader,
+        ([1, _], 1) => Evidence::Header,
+        _ if width == cols || is_cut_off && width < cols => Evidence::Header,
+        _ => Evidence::NoHeader,
     }
 }
 
-fn check_lengths(name: &Path, found: &Rows, first_row: usize, cols: usize) -> Result<()> {
-    found.first_not_of(cols).map_or(Ok(()), |(row, length)| {
-        let row = first_row + row;
-        let cause =
-            format!("the header says {cols} values a row, but row {row} (from 0) has {length}");
-        Err(Error::in_file(name, cause))
-    })
-}
-
-fn check_count(name: &Path, unit: &str, promised: usize, found: usize) -> Result<()> {
-    if promised == found {
-        return Ok(());
-    }
-    let hint = if found < promised { "; the file may be truncated" } else { "" };
-    Err(Error::in_file(
-        name,
-        format!("the header says {promised} {unit}, but {found} follow{hint}"),
-    ))
+fn parse_header(line: &[u8]) -> Option<Vec<usize>> {
+    let words = str::from_utf8(line).ok()?.split_ascii_whitespace().take(3);
+    let sizes = words.map(|word| word.parse().ok().filter(|&size| size > 0));
+    sizes.collect::<Option<Vec<usize>>>().filter(|sizes| matches!(sizes.len(), 1 | 2))
 }

@@ -1,0 +1,263 @@
+//! Cuts text into cells, and tells what a cell holds.
+
+use crate::io::layout::excerpt;
+
+/// What pandas, polars, R, Julia and spreadsheets write for a missing value, besides NaN.
+const MISSING: [&str; 11] =
+    ["", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "missing"];
+
+/// How one file writes its cells and numbers.
+#[derive(Clone, Copy, Default)]
+pub struct Dialect {
+    /// `None` is any run of white space.
+    pub separator: Option<u8>,
+    pub decimal_comma: bool,
+}
+
+/// What a cell holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Number,
+    Missing,
+    /// Digits that are no number, such as a date or `<0.01`.
+    Numeral,
+    /// A stand-in for a value, such as `-` or `#DIV/0!`.
+    Symbol,
+    /// Anything else, which could be a name.
+    Word,
+}
+
+impl Kind {
+    /// Takes either decimal mark.
+    pub fn of(cell: &[u8]) -> Self {
+        let parse = |decimal_comma| Dialect { separator: None, decimal_comma }.number(cell);
+        if let Some(value) = parse(false).or_else(|| parse(true)) {
+            return if value.is_nan() { Self::Missing } else { Self::Number };
+        }
+        let text = text(cell);
+        let digits = text.trim_start_matches(|letter: char| !letter.is_alphanumeric());
+        let is_date = text.contains(':') || text.matches(['-', '/']).count() > 1;
+        if digits.starts_with(|letter: char| letter.is_ascii_digit())
+            && (is_date || !text.contains(char::is_alphabetic))
+        {
+            Self::Numeral
+        } else if matches!(&*text, "-" | "--" | "?" | ".") || is_spreadsheet_error(cell) {
+            Self::Symbol
+        } else {
+            Self::Word
+        }
+    }
+
+    pub fn is_digits(self) -> bool {
+        matches!(self, Self::Number | Self::Numeral)
+    }
+}
+
+impl Dialect {
+    /// The dialect whose separator parts the most of the last of `lines` from a number.
+    pub fn of(lines: &[&[u8]], decimal_comma: bool) -> Self {
+        const LINES: usize = 64;
+        const LINE_BYTES: usize = 512;
+        let last = lines.iter().rev().take(LINES).map(|line| line.trim_ascii());
+        let last = last.map(|line| &line[..line.len().min(LINE_BYTES)]);
+        let parts = |separator, line: &[u8]| {
+            let cells = Self { separator, decimal_comma }.split(line);
+            cells.len() > 1
+                && cells.iter().any(|cell| matches!(Kind::of(cell), Kind::Number | Kind::Missing))
+                && !(separator == Some(b',') && (decimal_comma || has_spaced_decimals(line)))
+        };
+        let scores = [Some(b'\t'), Some(b';'), Some(b'|'), Some(b','), None].map(|separator| {
+            (separator, last.clone().filter(|line| parts(separator, line)).count())
+        });
+        // Spaces and commas also occur inside cells, so they must win clearly.
+        let best = scores.iter().map(|score| score.1).max().unwrap_or(0);
+        let separator = scores.iter().find(|score| 2 * score.1 > best).and_then(|score| score.0);
+        Self { separator, decimal_comma }
+    }
+
+    /// The cells of the first line of `text`.
+    pub fn split(self, text: &[u8]) -> Vec<&[u8]> {
+        Cursor::new(text, self).cells().unwrap_or_else(|| vec![text.trim_ascii()])
+    }
+
+    /// The number in `cell`, finite or not; NaN if the value is missing.
+    pub fn number(self, cell: &[u8]) -> Option<f64> {
+        let cell = str::from_utf8(unquote(cell)).ok()?.trim();
+        if MISSING.contains(&cell) {
+            return Some(f64::NAN);
+        }
+        let (mut plain, mut length) = ([0; 64], 0);
+        for letter in cell.chars() {
+            *plain.get_mut(length)? = match letter {
+                // Beside decimal commas, a point groups thousands or is a mistake.
+                '.' if self.decimal_comma => return None,
+                ',' if self.decimal_comma => b'.',
+                '\u{2212}' => b'-',
+                other => u8::try_from(other).ok()?,
+            };
+            length += 1;
+        }
+        fast_float2::parse(&plain[..length]).ok()
+    }
+
+    /// Why `cell` holds no finite number.
+    pub fn explain(self, cell: &[u8]) -> String {
+        let shown = excerpt(&text(cell));
+        let other = Self { decimal_comma: !self.decimal_comma, ..self };
+        match (self.number(cell), other.number(cell)) {
+            (Some(_), _) => format!("{shown} is not finite"),
+            (None, None) => format!("{shown} is not a number"),
+            _ if self.decimal_comma => format!("{shown} has a point among decimal commas"),
+            _ => format!(
+                "{shown} has a comma; pass --decimal-comma if that is its decimal mark, or save \
+                 the file without thousands separators"
+            ),
+        }
+    }
+}
+
+/// A place in some text.
+#[derive(Clone)]
+pub struct Cursor<'a> {
+    pub rest: &'a [u8],
+    /// How many lines have ended.
+    pub line: usize,
+    dialect: Dialect,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a [u8], dialect: Dialect) -> Self {
+        Self { rest: text, line: 0, dialect }
+    }
+
+    /// Passes spaces, and then the end of the line if that is next.
+    #[inline(always)]
+    pub fn ends_line(&mut self) -> bool {
+        loop {
+            match self.rest {
+                [] => return true,
+                [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] => self.rest = rest,
+                // Python's csv module ends lines so on Windows.
+                [b'\r', b'\r', b'\n', rest @ ..] | [b'\r', rest @ ..] => self.rest = rest,
+                [space @ (b' ' | b'\t'), rest @ ..] if Some(*space) != self.dialect.separator => {
+                    self.rest = rest;
+                    continue;
+                }
+                _ => return false,
+            }
+            self.line += 1;
+            return true;
+        }
+    }
+
+    /// After a cell: moves to the next one, or else past the end of the line.
+    #[inline(always)]
+    pub fn next_cell(&mut self) -> bool {
+        let has_next = !self.ends_line();
+        if has_next && self.dialect.separator.is_some() {
+            self.rest = &self.rest[1..];
+            while let [b' ', rest @ ..] = self.rest {
+                self.rest = rest;
+            }
+        }
+        has_next
+    }
+
+    #[inline(always)]
+    fn ends_cell(&self, byte: u8) -> bool {
+        let is_space = matches!(byte, b' ' | b'\t');
+        is_line_end(byte) || self.dialect.separator.map_or(is_space, |mark| mark == byte)
+    }
+
+    /// Takes the cell if it is a plain number that float64 holds to the last unit. Most are.
+    #[inline(always)]
+    pub fn plain_number(&mut self) -> Option<f64> {
+        let (value, length) = fast_float2::parse_partial::<f64, _>(self.rest).ok()?;
+        let rest = &self.rest[length..];
+        let is_plain = value.abs() < super::LONG_INTEGER
+            && rest.first().is_none_or(|&byte| self.ends_cell(byte))
+            && !(self.dialect.decimal_comma && self.rest[..length].contains(&b'.'));
+        is_plain.then(|| self.rest = rest).map(|()| value)
+    }
+
+    /// Takes the cell, with any quotes around it. `None` if a quote is never closed.
+    #[inline]
+    pub fn cell(&mut self) -> Option<&'a [u8]> {
+        let mut quoted = 0;
+        // Two quotes in a row stand for one.
+        while self.rest.get(quoted) == Some(&b'"') {
+            quoted += 2 + self.rest[quoted + 1..].iter().position(|&byte| byte == b'"')?;
+        }
+        let after = self.rest[quoted..].iter().take_while(|&&byte| !self.ends_cell(byte)).count();
+        let lines = self.rest[..quoted].iter().filter(|&&byte| byte == b'\n').count();
+        // Two stray quotes would swallow the rows between them.
+        if lines > 0 && after > 0 {
+            return None;
+        }
+        self.line += lines;
+        Some(self.rest.split_off(..quoted + after)?.trim_ascii())
+    }
+
+    /// Takes the cells of a line.
+    pub fn cells(&mut self) -> Option<Vec<&'a [u8]>> {
+        let mut cells = vec![self.cell()?];
+        while self.next_cell() {
+            cells.push(self.cell()?);
+        }
+        Some(cells)
+    }
+
+    /// Takes the rest of the line, whatever quotes it has.
+    pub fn whole_line(&mut self) -> &'a [u8] {
+        let length = self.rest.iter().take_while(|&&byte| !is_line_end(byte)).count();
+        let line = self.rest.split_off(..length).unwrap_or_default();
+        self.ends_line();
+        line
+    }
+}
+
+pub fn is_line_end(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
+}
+
+pub fn unquote(cell: &[u8]) -> &[u8] {
+    match cell {
+        [b'"', inside @ .., b'"'] => inside.trim_ascii(),
+        _ => cell,
+    }
+}
+
+/// What a cell says.
+pub fn text(cell: &[u8]) -> String {
+    String::from_utf8_lossy(unquote(cell)).trim().replace("\"\"", "\"")
+}
+
+#[inline]
+pub fn is_comment(line: &[u8]) -> bool {
+    line.starts_with(b"#") && !is_spreadsheet_error(line)
+}
+
+/// Whether `text` starts as `#N/A`, `#DIV/0!` or `#NAME?` do.
+fn is_spreadsheet_error(text: &[u8]) -> bool {
+    let end = text.iter().position(|byte| b",;|\" \t\r\n".contains(byte)).unwrap_or(text.len());
+    matches!(&text[..end], b"#N/A" | b"#NA" | b"#NV" | [b'#', b'A'..=b'Z', .., b'!' | b'?'])
+}
+
+/// Whether `line` is like `1,5 2 3,25`, which commas would cut into nonsense.
+fn has_spaced_decimals(line: &[u8]) -> bool {
+    let commas = Dialect { separator: None, decimal_comma: true };
+    let is_number = |word: &&[u8]| {
+        !word.starts_with(b",") && !word.ends_with(b",") && commas.number(word).is_some()
+    };
+    let words = commas.split(line);
+    words.len() > 1 && words.iter().all(is_number)
+}
+
+/// Whether `cell` is like `12,400`, where `mark` may group thousands.
+pub fn may_be_thousands(cell: &[u8], mark: char) -> bool {
+    let text = text(cell);
+    text.trim_start_matches(['-', '+', '\u{2212}']).split_once(mark).is_some_and(|(whole, rest)| {
+        let is_group = rest.len() == 3 && rest.bytes().all(|byte| byte.is_ascii_digit());
+        (1..=3).contains(&whole.len()) && !whole.starts_with('0') && is_group
+    })
+}

@@ -1,0 +1,171 @@
+//! Decides which rows or columns of a text table are signals.
+
+use super::Text;
+use super::cells::Kind;
+use super::raw::Evidence;
+use crate::io::array::Array;
+use crate::io::layout::{self, ambiguous, counts_like_time, excerpt, is_time_name};
+use crate::io::{ChannelAxis, Layout, Part, ReadOptions};
+use crate::{Result, Shard, Signals};
+
+impl<'a> Text<'a> {
+    pub fn part(&mut self, shard: Shard) -> Result<Part> {
+        let (name, head, options) = (self.blocks.name, &self.head, self.options);
+        let (filled, rows) = (head.filled_columns(), head.rows.len());
+        let is_single = head.names.len() < 2
+            && (head.has_header() || head.rows.iter().all(|row| row.kinds.len() < 2));
+        if let [only] = head.names.as_slice() {
+            // A query may have one column by any name, but not the time without its values.
+            let columns_are_optional = options.columns_are_optional && !is_time_name(only);
+            let options = ReadOptions { columns_are_optional, ..options.clone() };
+            layout::pick_columns(name, &head.names, (rows, 1), &options)?;
+        }
+        if options.channels == Some(ChannelAxis::Rows) {
+            return self.array()?.into_part(options, shard);
+        }
+        let is_table =
+            !is_single && (rows > 1 || head.names.len() > 1 || options.channels.is_some());
+        let picked = match is_table {
+            true => layout::pick_columns(name, &head.names, (rows, head.width()), options)?,
+            false => (is_single && rows > 1 || head.names.len() == 1).then(|| vec![0]),
+        };
+        let is_open =
+            is_table && picked.is_none() && matches!(options.layout, None | Some(Layout::Raw));
+        if is_open {
+            self.check_every_column_is_signal(&filled)?;
+        }
+        let runs_down = options.channels.is_some()
+            || options.layout == Some(Layout::Columns)
+            || is_open && !head.names.is_empty() && (rows > 1 || head.has_row_names);
+        let (signals, names) = match picked.or((is_table && runs_down).then_some(filled)) {
+            Some(picked) => self.column_signals(&picked, is_open)?,
+            None => (self.row_signals(is_open)?, None),
+        };
+        options.check_count(name, signals.count(), false)?;
+        Ok(Part::of(self.without_count(signals)?, names, shard))
+    }
+
+    /// The rows, which must be equally long.
+    pub fn array(&mut self) -> Result<Array<'a>> {
+        self.raise_doubt()?;
+        self.form.is_partial |= self.head.has_header();
+        let (numbers, lengths) = self.rows()?;
+        let cols = lengths.first().copied().unwrap_or(0);
+        if let Some(row) = lengths.iter().position(|&length| length != cols) {
+            let found = format!("row {row} (from 0) has {} values", lengths[row]);
+            return Err(self.refusal(format_args!("{found}, but the first has {cols}")));
+        }
+        Ok(Array::of_numbers(self.blocks.name, numbers, &[lengths.len(), cols]))
+    }
+
+    fn row_signals(&mut self, is_open: bool) -> Result<Signals<'static>> {
+        self.form.is_partial |= self.head.has_header();
+        let (name, (numbers, lengths)) = (self.blocks.name, self.rows()?);
+        let (rows, width) = (lengths.len(), lengths.iter().copied().max().unwrap_or(0));
+        let signals = numbers.into_signals(name, lengths, 1)?;
+        if is_open && rows > 1 {
+            if width == 2 {
+                let comma = match self.head.dialect.separator {
+                    Some(b',') => {
+                        ", or one number with a decimal comma, which needs --decimal-comma"
+                    }
+                    _ => "",
+                };
+                return Err(ambiguous(
+                    name,
+                    &format!("its two columns may be time and value{comma}"),
+                ));
+            }
+            layout::refuse_channels(name, &signals, rows)?;
+            let first_column =
+                (0..rows).map(|row| signals.values(row).at(0) + signals.origin(row, 0));
+            layout::refuse_time(name, 0, first_column, rows > width)?;
+        }
+        Ok(signals)
+    }
+
+    fn column_signals(
+        &mut self,
+        picked: &[usize],
+        is_open: bool,
+    ) -> Result<(Signals<'static>, Option<Vec<String>>)> {
+        let (name, (numbers, lengths)) = (self.blocks.name, self.columns(picked)?);
+        if picked.is_empty() {
+            return Err(self.refusal("it has no numbers"));
+        } else if let Some(empty) = lengths.iter().position(|&length| length == 0) {
+            return Err(self.refusal(format_args!("column {} (from 0) is empty", picked[empty])));
+        }
+        let names = picked.iter().map(|&index| self.head.names.get(index).cloned()).collect();
+        if self.options.channels.is_some() {
+            self.form.channel_names = names;
+            let length = numbers.len() / picked.len();
+            return Ok((numbers.into_signals(name, vec![length], picked.len())?, None));
+        }
+        let signals = numbers.into_columns(&lengths).into_signals(name, lengths, 1)?;
+        let is_time = |&index: &usize| {
+            let values = signals.values(index);
+            counts_like_time((0..values.len()).map(|at| values.at(at)), index == 0)
+        };
+        match (0..picked.len()).filter(|_| is_open && picked.len() > 1).find(is_time) {
+            Some(index) => {
+                let time = excerpt(&self.head.names[picked[index]]);
+                Err(self.ambiguous(format!("column {time} runs one way, as time does")))
+            }
+            None => Ok((signals, names)),
+        }
+    }
+
+    /// Refuses a table whose header or first rows show that not every column is a signal.
+    fn check_every_column_is_signal(&self, filled: &[usize]) -> Result<()> {
+        let (names, rows) = (&self.head.names, &self.head.rows);
+        // One bad cell, or a number in another dialect, gets a better message from the parser.
+        let is_text = |&&at: &&usize| {
+            let is_text = |kind| matches!(kind, Kind::Word | Kind::Numeral);
+            rows.len() > 1 && rows[..2].iter().all(|row| is_text(row.kind(at)))
+        };
+        let reason = if let Some(time) = names.iter().find(|name| is_time_name(name)) {
+            format!("column {} is a time or an index, not a signal", excerpt(time))
+        } else if names.first().is_some_and(String::is_empty) && filled.first() == Some(&0) {
+            "its first column has no name, like an index".into()
+        } else if self.head.names_are_comment && self.options.channels.is_none() {
+            "the comment above the numbers may name its columns".into()
+        } else if let Some(&column) = filled.iter().find(is_text) {
+            format!("column {column} holds text, such as {}", excerpt(&rows[0].names(0)[column]))
+        } else {
+            return Ok(());
+        };
+        Err(self.ambiguous(reason))
+    }
+
+    fn ambiguous(&self, mut reason: String) -> crate::Error {
+        if !self.head.names.is_empty() {
+            reason += &format!(" (its columns are {})", layout::list(&self.head.names));
+        }
+        ambiguous(self.blocks.name, &reason)
+    }
+
+    /// Drops the first sample of an unnamed column if it is the header of a `.raw` vector.
+    fn without_count(&mut self, signals: Signals<'static>) -> Result<Signals<'static>> {
+        match self.evidence {
+            Evidence::Count { count, stands_out }
+                if signals.length(0) - 1 == count && signals.count() == 1 =>
+            {
+                if !stands_out {
+                    return Err(self.refusal(format_args!(
+                        "the {count} on the first line may be a sample, or a .raw header that \
+                         counts the rest; pass --layout columns for a sample or --layout raw for \
+                         a header"
+                    )));
+                }
+                self.form.format = Some("raw");
+                let values = signals.values(0);
+                Signals::from_f64(
+                    (1..=count).map(|at| values.at(at)).collect::<Vec<_>>(),
+                    [count],
+                    1,
+                )
+            }
+            _ => self.raise_doubt().map(|()| signals),
+        }
+    }
+}
