@@ -106,13 +106,13 @@ fn bad_input_leaves_earlier_output_whole() {
         ("out.raw", "earlier"),
         ("good.raw", "2\n1 2"),
         ("two.raw", "2 2\n1 2\n3 4"),
-        ("nan.raw", "2\n1 NaN"),
+        ("inf.raw", "2\n1 inf"),
         ("huge.raw", "2\n1e30 -1e30"),
         ("long.raw", &long),
     ]);
     for (line, code, parts) in [
         ("normalize absent.raw", 1, &["absent.raw"][..]),
-        ("normalize nan.raw", 1, &["nan.raw", "NaN"]),
+        ("normalize inf.raw", 1, &["inf.raw", "not finite"]),
         ("matrix two.raw good.raw", 1, &["two.raw", "2 signals"]),
         ("matrix huge.raw good.raw", 1, &["overflows"]),
         ("matrix long.raw long.raw", 1, &["3000000 × 3000000", "36000.0 GB"]),

@@ -189,6 +189,8 @@ fn bad_text_is_refused_with_its_place() {
         ("t;v\n0;3,070\n1;950\n2;12,400", "thousands"),
         ("t;v\n0;3.070\n1;950\n2;12.400", "thousands"),
         ("t,v\n0,1\nt,v\n0,2\n", "line 3"),
+        ("id,v\nA,3,070\nB,12,400", "thousands"),
+        ("v\nabout 9.5\n1\n2", "line 2"),
         ("t,v\n0,error\n1,2\n", "line 2"),
         ("id,v\nA,1\n#7,2\nB,3", "line 3: it may be a row or a comment"),
         ("t,v,note\n0,1,\"open\n1,2,\n2,3,\"again\n", "never closed"),
@@ -356,6 +358,7 @@ fn no_row_with_a_number_is_lost() {
             gives("a.csv", text, &column(wanted), &[SIGNAL]);
         }
     }
+    gives("a.csv", "1\n2\n3", &column("1"), &[[1.0, 2.0, 3.0]]);
     gives("a.csv", &labelled, &column("1"), &[&values]);
     gives("a.csv", b"Temp \xb0C,v\n20,1.5\n20,-2\n21,30.25", &column("v"), &[SIGNAL]);
     for name in ["5V", "2m_temperature", "Na", "450"] {

@@ -127,7 +127,7 @@ impl<'a> Array<'a> {
         }
         let mut array = Self { offset, ..Self::new(name, bytes, dtype, &shape) };
         if is_reversed {
-            array.axes.reverse();
+            array.reverse_axes();
         }
         Ok(array)
     }
@@ -139,6 +139,10 @@ impl<'a> Array<'a> {
             false => (Box::new(AsBytes(wide)), Dtype::NATIVE_F64),
         };
         Self { remainders, ..Self::new(name, bytes, dtype, shape) }
+    }
+
+    pub fn reverse_axes(&mut self) {
+        self.axes.reverse();
     }
 
     pub fn shape(&self) -> Vec<usize> {

@@ -26,6 +26,8 @@ mod read;
 #[cfg(feature = "formats")]
 mod source;
 #[cfg(feature = "formats")]
+mod table;
+#[cfg(feature = "formats")]
 mod text;
 #[cfg(feature = "formats")]
 mod wav;
@@ -40,7 +42,7 @@ pub use {
     dtype::Dtype,
     options::{BlankLines, ChannelAxis, Layout, ReadOptions, Wanted},
     read::{Input, Matrix, Part, read, read_matrix, read_shard},
-    text::Table,
+    table::Table,
     write::{write_matrix, write_signals},
 };
 #[cfg(feature = "cli")]

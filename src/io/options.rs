@@ -55,8 +55,8 @@ impl ReadOptions {
         Err(Error::in_file(
             name,
             format_args!(
-                "it must be one signal, not {count}. Pick one with --column; pass --channels or \
-                 --channels=rows if they are the channels of one{others}"
+                "it holds {count} signals, and must be one signal. Pick one with --column; pass \
+                 --channels or --channels=rows if they are the channels of one{others}"
             ),
         ))
     }

@@ -112,7 +112,6 @@ pub fn read_shard(path: &Path, options: &ReadOptions, shard: Shard) -> Result<Pa
         }
         Contents::Text(Opened::Text(mut text)) => {
             let part = text.part(shard)?;
-            format = format.and(text.form.format.or(format));
             text.form.is_partial |= part.form.is_partial;
             Part { notes: named(name, &text.notes), form: text.form, ..part }
         }

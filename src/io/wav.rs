@@ -8,7 +8,7 @@ use hound::{SampleFormat, WavReader};
 use super::array::Array;
 use super::layout::ambiguous;
 use super::numbers::Numbers;
-use super::{Layout, ReadOptions};
+use super::{ChannelAxis, Layout, ReadOptions};
 use crate::{Error, Result};
 
 /// Full scale is 1, so that files of different bit depths can be compared.
@@ -54,5 +54,10 @@ pub(super) fn read<'a>(
         .map_err(refuse)?;
         numbers.append(&run, &[]).map_err(|cause| Error::in_file(name, cause))?;
     }
-    Ok(Array::of_numbers(name, numbers, &[frames, channels][..channels.min(2)]))
+    let mut array = Array::of_numbers(name, numbers, &[frames, channels][..channels.min(2)]);
+    if options.channels == Some(ChannelAxis::Rows) {
+        // That was said of another file, as this one knows its channels.
+        array.reverse_axes();
+    }
+    Ok(array)
 }

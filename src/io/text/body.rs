@@ -21,7 +21,8 @@ pub struct Plan {
     pub blanks: Blanks,
     /// Whether rows of nothing but separators are dropped.
     pub skips_empty_rows: bool,
-    pub first_column: FirstColumn,
+    /// Whether rows start with words. If not, one that does is a footer.
+    pub is_labelled: bool,
     /// Whether only the values matter, and not how many each line has.
     pub is_vector: bool,
 }
@@ -32,20 +33,8 @@ pub enum Blanks {
     #[default]
     Nothing,
     Gaps,
-    /// An error, unless so many stand before each row. The first row may differ.
-    Spacing {
-        first: usize,
-        others: usize,
-    },
-}
-
-/// What the rows of a table start with, which shows up a footer.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum FirstColumn {
-    #[default]
-    Chosen,
-    Digits,
-    Labels,
+    /// An error, unless so many stand before the first row, and so many before each other.
+    Spacing([usize; 2]),
 }
 
 /// The numbers of a file.
@@ -95,7 +84,7 @@ impl Plan {
                 let cell = cell.map(|cell| format!(", value {}", cell + before.unwrap_or(&0) + 1));
                 format!("line {}{}: {cause}", line + within, cell.unwrap_or_default())
             })?;
-            if let (Some((within, lead)), Blanks::Spacing { first, others }) =
+            if let (Some((within, lead)), Blanks::Spacing([first, others])) =
                 (piece.lead, self.blanks)
             {
                 let found = take(&mut blanks) + lead;
@@ -162,12 +151,14 @@ impl Plan {
                     piece.rows += 1;
                 }
             } else if is_comment(cursor.rest) {
-                self.check_comment(cursor.whole_line()).map_err(|cause| (line, None, cause))?;
+                if self.may_be_row(cursor.whole_line()) {
+                    return Err((line, None, ROW_OR_COMMENT.into()));
+                }
                 piece.has_comments = true;
             } else if chosen > 0 {
                 match (piece.lead, self.blanks, take(&mut piece.blanks)) {
                     (None, _, found) => piece.lead = Some((line, found)),
-                    (_, Blanks::Spacing { others, .. }, found) if found != others => {
+                    (_, Blanks::Spacing([_, others]), found) if found != others => {
                         return Err((line - found, None, UNEVEN_BLANKS.into()));
                     }
                     _ => {}
@@ -268,27 +259,19 @@ impl Plan {
         let cell = unquote(cell);
         cell.first().is_some_and(|first| first.is_ascii_alphabetic() || !first.is_ascii())
             && (SUMMARIES.iter().any(|word| cell.eq_ignore_ascii_case(word))
-                || self.first_column == FirstColumn::Digits
-                    && cell != b"NaT"
-                    && Kind::of(cell) == Kind::Word)
+                || !self.is_labelled && cell != b"NaT" && Kind::of(cell) == Kind::Word)
     }
 
     /// Among rows that start with a label, `#7,0.5` is as likely one of them.
-    fn check_comment(&self, line: &[u8]) -> Result<(), String> {
+    fn may_be_row(&self, line: &[u8]) -> bool {
         let cells = self.dialect.split(line);
         let mut chosen = cells.iter().zip(&self.slots).filter(|(_, slot)| slot.is_some());
-        let may_be_row = self.first_column == FirstColumn::Labels
-            && !line.starts_with(b"# ")
-            && chosen.any(|(cell, _)| Kind::of(cell) == Kind::Number);
-        match may_be_row {
-            true => {
-                Err("it may be a row or a comment; quote its label, or start with \"# \"".into())
-            }
-            false => Ok(()),
-        }
+        let has_number = chosen.any(|(cell, _)| Kind::of(cell) == Kind::Number);
+        self.is_labelled && has_number && !line.starts_with(b"# ")
     }
 }
 
+const ROW_OR_COMMENT: &str = "it may be a row or a comment; quote its label, or start with \"# \"";
 const OPEN_QUOTE: &str = "a quote is never closed";
 const UNEVEN_BLANKS: &str = "blank lines in this column may be missing values; pass --blank-lines \
                              gaps if they are, or --blank-lines skip";

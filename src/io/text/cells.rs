@@ -37,8 +37,7 @@ impl Kind {
         let text = text(cell);
         let digits = text.trim_start_matches(|letter: char| !letter.is_alphanumeric());
         let is_date = text.contains(':') || text.matches(['-', '/']).count() > 1;
-        if digits.starts_with(|letter: char| letter.is_ascii_digit())
-            && (is_date || !text.contains(char::is_alphabetic))
+        if digits.starts_with(char::is_numeric) && (is_date || !text.contains(char::is_alphabetic))
         {
             Self::Numeral
         } else if matches!(&*text, "-" | "--" | "?" | ".") || is_spreadsheet_error(cell) {
@@ -117,7 +116,6 @@ impl Dialect {
 }
 
 /// A place in some text.
-#[derive(Clone)]
 pub struct Cursor<'a> {
     pub rest: &'a [u8],
     /// How many lines have ended.
@@ -251,13 +249,4 @@ fn has_spaced_decimals(line: &[u8]) -> bool {
     };
     let words = commas.split(line);
     words.len() > 1 && words.iter().all(is_number)
-}
-
-/// Whether `cell` is like `12,400`, where `mark` may group thousands.
-pub fn may_be_thousands(cell: &[u8], mark: char) -> bool {
-    let text = text(cell);
-    text.trim_start_matches(['-', '+', '\u{2212}']).split_once(mark).is_some_and(|(whole, rest)| {
-        let is_group = rest.len() == 3 && rest.bytes().all(|byte| byte.is_ascii_digit());
-        (1..=3).contains(&whole.len()) && !whole.starts_with('0') && is_group
-    })
 }

@@ -1,66 +1,55 @@
 //! Cells that are numbers, but may not mean what they say.
 
-use super::cells::{Kind, may_be_thousands, text};
+use super::cells::Kind;
 use super::head::Head;
 use super::line::Line;
-use crate::io::ReadOptions;
+use crate::io::{ReadOptions, layout::excerpt};
 
-/// A first row that may be a header, such as the `0,1,2` that pandas writes.
-pub struct Doubt {
-    pub message: String,
-    /// Whether the file shows too much against the row for a note to be enough.
-    pub is_error: bool,
-}
-
-fn numbers(rows: &[Line], column: usize) -> impl Iterator<Item = String> {
-    let rows = rows.iter().filter(move |row| row.kind(column) == Kind::Number);
-    rows.map(move |row| text(row.cells()[column]))
-}
-
-pub fn first_row(head: &Head, options: &ReadOptions) -> Option<Doubt> {
+/// A note if the first row may be a header, as pandas' `0,1,2` is; an error if that is likely.
+pub fn first_row(head: &Head, options: &ReadOptions) -> Option<Result<String, String>> {
     let (first, below) = head.rows.split_first().filter(|(_, below)| !below.is_empty())?;
-    let cells = first.names(0).into_iter().zip(&first.kinds).filter(|it| *it.1 != Kind::Word);
+    let cells = first.cells.iter().zip(&first.kinds).filter(|(_, kind)| **kind != Kind::Word);
     let values = cells.map(|(cell, _)| cell.parse().ok()).collect::<Option<Vec<u32>>>()?;
-    let watched = head.chosen.iter().filter(|&&at| first.kind(at) == Kind::Number).take(4);
-    let others: Vec<String> = watched.flat_map(|&at| numbers(below, at)).collect();
-    let decimals = |cell: &String| {
-        Some(cell.split(['e', 'E']).next()?.split_once(['.', ','])?.1.ends_with('0'))
-    };
-    let stands_out =
-        !others.is_empty() && others.iter().all(|it| it.contains(['.', ',', 'e', 'E']));
+    let counts = !values.is_empty() && values.iter().copied().eq(0..values.len() as u32);
+    let others = below.iter().flat_map(|row| head.chosen.iter().flat_map(|&at| row.number_at(at)));
+    let others: Vec<&str> = others.filter(|_| !values.is_empty()).collect();
+    let stands_out = !others.is_empty() && others.iter().all(|it| it.contains(['.', ',', 'e']));
     // Whatever wrote 9.0 or 1.50 would not write 0.
-    let is_unlike = stands_out && others.iter().any(|cell| decimals(cell) == Some(true));
-    let (start, in_order) =
-        (*values.first()?, values.windows(2).all(|it| it[1].checked_sub(it[0]) == Some(1)));
-    let counts = in_order && (start == 0 || values.len() > 1 && (1900..2100).contains(&start));
+    let mut digits = others.iter().filter_map(|cell| cell.split(['e', 'E']).next());
+    let is_unlike = stands_out && digits.any(|it| it.contains(['.', ',']) && it.ends_with('0'));
     // In a table of time and value, the first column goes on in even steps.
-    let times = numbers(&head.rows[..head.rows.len().min(8)], 0)
-        .filter_map(|it| head.dialect.number(it.as_bytes()));
-    let times: Vec<f64> = times.collect();
+    let time = |row: &Line| head.dialect.number(row.cells[0].as_bytes());
+    let times: Vec<f64> = head.rows.iter().take(8).filter_map(time).collect();
     let is_even = |it: &[f64]| (it[2] - 2.0 * it[1] + it[0]).abs() < 0.1 * (it[1] - it[0]);
-    let is_settled = times.len() > 2 && times.windows(3).all(is_even) || options.wants_rows();
+    let is_row = times.len() > 2 && times.windows(3).all(is_even) || options.wants_rows();
     let is_wide = values.len() > 1 && head.dialect.separator.is_some();
-    let is_error = is_unlike || counts && is_wide && (stands_out || !is_settled);
-    let (number, shown) = (first.number, first.excerpt());
-    let fate = if is_error { "is more like a header than a row" } else { "was read as data" };
-    let message =
-        format!("line {number}, {shown}, {fate}; pass --header if it is one, or --no-header");
-    let message = if is_error { message } else { message.replace("is one", "is a header") };
-    (counts || stands_out).then_some(Doubt { message, is_error })
+    let line = format!("line {}, {},", first.number, excerpt(&first.text));
+    if is_unlike || counts && is_wide && (stands_out || !is_row) {
+        return Some(Err(format!("{line} looks like a header; pass --header or --no-header")));
+    }
+    let note = format!("{line} was read as data; pass --header if it is a header, or --no-header");
+    (counts || stands_out).then_some(Ok(note))
 }
 
-/// Refuses a column like `3.070 950 12.400`. What writes 950 would write 3.07, so these are 3070
-/// and 12400.
-pub fn refuse_points_of_thousands(head: &Head, column: usize) -> Result<(), String> {
-    let (grouped, others): (Vec<_>, Vec<_>) =
-        numbers(&head.rows, column).take(100).partition(|it| may_be_thousands(it.as_bytes(), '.'));
-    let are_small =
-        others.iter().all(|it| it.parse::<i16>().is_ok_and(|it| it.unsigned_abs() < 1000));
-    match grouped.iter().find(|cell| cell.ends_with('0')) {
-        Some(cell) if are_small && others.iter().any(|cell| cell != "0") => Err(format!(
-            "the point in {cell:?} seems to group thousands, as other values of column {column} \
-             have no decimals; save the file without thousands separators"
-        )),
-        _ => Ok(()),
-    }
+/// Whether `cell` is like `12,400`, where `mark` may group thousands.
+fn may_be_thousands(cell: &str, mark: char) -> bool {
+    cell.trim_start_matches(['-', '+', '\u{2212}']).split_once(mark).is_some_and(|(whole, rest)| {
+        let is_group = rest.len() == 3 && rest.bytes().all(|byte| byte.is_ascii_digit());
+        (1..=3).contains(&whole.len()) && !whole.starts_with('0') && is_group
+    })
+}
+
+/// Whether `row` has a number whose comma can neither group thousands nor part two values.
+pub fn shows_decimal_comma(row: &Line) -> bool {
+    let mut numbers = (0..row.kinds.len()).filter_map(|at| row.number_at(at));
+    numbers.any(|cell| cell.contains(',') && cell != row.text && !may_be_thousands(cell, ','))
+}
+
+/// A cell of a column like `3.070 950 12.400`. What writes 950 would write 3.07, so this is 3070.
+pub fn point_of_thousands(rows: &[Line], column: usize) -> Option<&str> {
+    let cells = rows.iter().filter_map(|row| row.number_at(column));
+    let (grouped, others): (Vec<_>, Vec<_>) = cells.partition(|it| may_be_thousands(it, '.'));
+    let are_small = others.iter().all(|it| matches!(it.parse(), Ok(-999..=999)));
+    let are_mixed = are_small && others.iter().any(|&cell| cell != "0");
+    grouped.into_iter().find(|cell| are_mixed && cell.ends_with('0'))
 }

@@ -3,8 +3,7 @@
 use std::mem::take;
 
 use super::blocks::Blocks;
-use super::cells::{Cursor, Dialect, Kind, is_comment, is_line_end, may_be_thousands, text};
-use crate::io::layout::excerpt;
+use super::cells::{Cursor, Dialect, Kind, is_comment, is_line_end, text};
 
 /// How many lines are looked at.
 const LINES: usize = 1000;
@@ -14,52 +13,42 @@ const LINES: usize = 1000;
 pub struct Line {
     /// Its number in the file, from 1.
     pub number: usize,
-    /// How many blank lines come before it.
+    /// How many blank lines come before it, and the last comment among them.
     pub blanks: usize,
-    /// The last comment between it and the line before.
     pub comment: Vec<u8>,
-    pub bytes: Vec<u8>,
+    pub text: String,
+    pub cells: Vec<String>,
     /// Without the empty cells at the end.
     pub kinds: Vec<Kind>,
-    pub dialect: Dialect,
 }
 
 impl Line {
-    pub fn first_of(blocks: &Blocks, decimal_comma: bool) -> Vec<Self> {
+    pub fn first_of(blocks: &Blocks, decimal_comma: bool) -> (Vec<Self>, Dialect) {
         let head = blocks.head().0;
-        let dialect =
-            Dialect::of(&filled_lines(head).take(LINES).collect::<Vec<_>>(), decimal_comma);
-        let (mut cursor, mut lines, mut line) =
-            (Cursor::new(head, dialect), vec![], Self::default());
+        let dialect = Dialect::of(&Vec::from_iter(filled_lines(head).take(LINES)), decimal_comma);
+        let (mut cursor, mut line) = (Cursor::new(head, dialect), Self::default());
+        let mut lines = Vec::new();
         while lines.len() < LINES && !cursor.rest.is_empty() {
             line.number = blocks.lines_dropped + cursor.line + 1;
+            let start = cursor.rest;
             if cursor.ends_line() {
                 line.blanks += 1;
             } else if is_comment(cursor.rest) {
                 line.comment = cursor.whole_line()[1..].trim_ascii().to_vec();
-            } else {
-                let start = cursor.rest;
-                // An open quote is reported later, if this line is a row.
-                let cells = cursor.cells().unwrap_or_else(|| {
-                    cursor.whole_line();
-                    vec![b"0:"]
-                });
+            } else if let Some(cells) = cursor.cells() {
                 let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |at| at + 1);
                 line.kinds = cells[..filled].iter().map(|cell| Kind::of(cell)).collect();
-                line.bytes = start[..start.len() - cursor.rest.len()].to_vec();
-                lines.push(Self { dialect, ..take(&mut line) });
+                line.cells = cells.into_iter().map(text).collect();
+                let bytes = &start[..start.len() - cursor.rest.len()];
+                line.text = String::from_utf8_lossy(bytes).trim().to_owned();
+                lines.push(take(&mut line));
+            } else {
+                // A line with an open quote passes as a row, so that the parser reports it.
+                (line.cells, line.kinds) = (vec![text(cursor.whole_line())], vec![Kind::Symbol]);
+                lines.push(take(&mut line));
             }
         }
-        lines
-    }
-
-    /// The number of the last line that its quotes reach into.
-    pub fn last_number(&self) -> usize {
-        self.number + self.bytes.trim_ascii().iter().filter(|&&byte| byte == b'\n').count()
-    }
-
-    pub fn cells(&self) -> Vec<&[u8]> {
-        self.dialect.split(&self.bytes)
+        (lines, dialect)
     }
 
     pub fn kind(&self, column: usize) -> Kind {
@@ -70,25 +59,8 @@ impl Line {
         self.kinds.iter().any(|kind| kind.is_digits())
     }
 
-    pub fn excerpt(&self) -> String {
-        excerpt(String::from_utf8_lossy(&self.bytes).trim())
-    }
-
-    /// Its cells as the names of `width` columns. The name of a single one may have spaces in it.
-    pub fn names(&self, width: usize) -> Vec<String> {
-        let cells = self.cells();
-        if width == 1 && self.dialect.separator.is_none() {
-            return vec![text(self.bytes.trim_ascii())];
-        }
-        cells.into_iter().take(self.kinds.len()).map(text).collect()
-    }
-
-    /// Whether it has a number whose comma can neither group thousands nor part two values.
-    pub fn shows_decimal_comma(&self) -> bool {
-        let is_alone = self.kinds.len() == 1 && !self.bytes.contains(&b'"');
-        let is_decimal = |cell: &[u8]| cell.contains(&b',') && !may_be_thousands(cell, ',');
-        let mut cells = self.cells().into_iter().zip(&self.kinds);
-        !is_alone && cells.any(|(cell, &kind)| kind == Kind::Number && is_decimal(cell))
+    pub fn number_at(&self, column: usize) -> Option<&str> {
+        (self.kind(column) == Kind::Number).then(|| self.cells[column].as_str())
     }
 }
 

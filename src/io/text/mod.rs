@@ -11,21 +11,18 @@ mod head;
 mod line;
 mod raw;
 mod signals;
-mod table;
 
 use super::numbers::Numbers;
 use super::read::Form;
 use super::source::{Format, Source};
 use super::{BlankLines, Layout, ReadOptions};
 use crate::{Error, Result};
-use blocks::{Blocks, Cut};
-use body::{Blanks, FirstColumn, Plan};
+pub(super) use blocks::Blocks;
+use blocks::Cut;
+use body::{Blanks, Plan};
 use cells::Kind;
-use doubts::Doubt;
 use head::Head;
-use raw::Evidence;
 use raw::Raw;
-pub use table::Table;
 
 /// From here on, float64 cannot hold every integer.
 const LONG_INTEGER: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -33,10 +30,10 @@ const LONG_INTEGER: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 /// A text file, read up to its first row.
 pub(super) struct Text<'a> {
     blocks: Blocks<'a>,
-    head: Head,
+    pub head: Head,
     options: &'a ReadOptions,
-    evidence: Evidence,
-    doubt: Option<Doubt>,
+    /// Whether its first line may yet turn out to be a `.raw` header.
+    may_be_raw: bool,
     pub notes: Vec<String>,
     pub form: Form,
 }
@@ -49,23 +46,16 @@ pub(super) enum Opened<'a> {
 pub(super) fn open<'a>(source: Source<'a>, options: &'a ReadOptions) -> Result<Opened<'a>> {
     let (format, blocks) = (source.format, Blocks::open(source)?);
     let settles_top = !options.top_is_optional && (options.skip > 0 || options.header.is_some());
-    let evidence = match (format, options.layout) {
-        (Format::Raw, _) | (Format::UnnamedText, Some(Layout::Raw)) => Evidence::Header,
-        (Format::UnnamedText, None) if !settles_top => raw::evidence(&blocks),
-        _ => Evidence::NoHeader,
-    };
-    Ok(match evidence {
-        Evidence::Header => Opened::Raw(Raw::open(blocks, options.decimal_comma)?),
-        _ => Opened::Text(Box::new(Text::open(blocks, evidence, options)?)),
-    })
+    let may_be_raw = format == Format::UnnamedText && options.layout.is_none() && !settles_top;
+    let is_said = format == Format::UnnamedText && options.layout == Some(Layout::Raw);
+    if format == Format::Raw || is_said || may_be_raw && raw::has_header(&blocks) {
+        return Raw::open(blocks, options.decimal_comma).map(Opened::Raw);
+    }
+    Ok(Opened::Text(Box::new(Text { may_be_raw, ..Text::open(blocks, options)? })))
 }
 
 impl<'a> Text<'a> {
-    fn open(
-        mut blocks: Blocks<'a>,
-        mut evidence: Evidence,
-        options: &'a ReadOptions,
-    ) -> Result<Self> {
+    pub fn open(mut blocks: Blocks<'a>, options: &'a ReadOptions) -> Result<Self> {
         let (name, mut form) = (blocks.name, Form::default());
         let study = |blocks: &Blocks, header| {
             let head = Head::of(blocks, header, options)?;
@@ -88,31 +78,21 @@ impl<'a> Text<'a> {
         }
         if skip > 0 || header.is_some() {
             blocks.drop_lines(skip)?;
-            (found, evidence) = (study(&blocks, header), Evidence::NoHeader);
+            found = study(&blocks, header);
         }
         let (doubt, head) = found.map_err(|cause| Error::in_file(name, cause))?;
-        blocks.drop_lines(head.top.last().map_or(0, line::Line::last_number))?;
+        let doubt = doubt.transpose().map_err(|cause| Error::in_file(name, cause))?;
+        let end = |line: &line::Line| line.number + line.text.matches('\n').count();
+        blocks.drop_lines(head.top.last().map_or(0, end))?;
 
         let is_chosen = header.is_some() || !options.columns.is_empty();
-        let may_be_typo = !is_chosen && head.top.iter().any(|line| line.bytes[0].is_ascii_digit());
-        let start =
-            format!("the data start on line {}; above it are titles or names", head.rows[0].number);
-        let notes = Vec::from_iter((head.has_titles() || may_be_typo).then_some(start));
+        let may_be_typo = |line: &line::Line| !is_chosen && line.text.starts_with(char::is_numeric);
+        let start = format!("the data start on line {}, below text", head.rows[0].number);
+        let start = (head.has_titles() || head.top.iter().any(may_be_typo)).then_some(start);
         let has_comments = head.top.iter().any(|line| !line.comment.is_empty());
         form.is_partial = skip > 0 || head.has_titles() || has_comments;
-        let mut text = Self { blocks, head, options, evidence, doubt, notes, form };
-        if evidence == Evidence::NoHeader {
-            text.raise_doubt()?;
-        }
-        Ok(text)
-    }
-
-    fn raise_doubt(&mut self) -> Result<()> {
-        match self.doubt.take() {
-            Some(Doubt { message, is_error: true }) => return Err(self.refusal(message)),
-            doubt => self.notes.extend(doubt.map(|doubt| doubt.message)),
-        }
-        Ok(())
+        let notes = start.into_iter().chain(doubt).collect();
+        Ok(Self { blocks, head, options, may_be_raw: false, notes, form })
     }
 
     fn refusal(&self, cause: impl std::fmt::Display) -> Error {
@@ -142,7 +122,7 @@ impl<'a> Text<'a> {
     }
 
     /// The `picked` columns, row after row, and the length of each up to its last filled cell.
-    fn columns(&mut self, picked: &[usize]) -> Result<(Numbers, Vec<usize>)> {
+    pub fn columns(&mut self, picked: &[usize]) -> Result<(Numbers, Vec<usize>)> {
         let (head, filled) = (&self.head, self.head.filled_columns());
         let width = head.width();
         let mut slots = vec![None; width];
@@ -150,8 +130,9 @@ impl<'a> Text<'a> {
             if slots[index].replace(slot).is_some() {
                 return Err(self.refusal(format_args!("column {index} is asked for twice")));
             }
-            if picked.len() <= 16 {
-                doubts::refuse_points_of_thousands(head, index).map_err(|it| self.refusal(it))?;
+            if let Some(cell) = doubts::point_of_thousands(&head.rows, index) {
+                let advice = "save the file without thousands separators";
+                return Err(self.refusal(format!("the point in {cell} groups thousands; {advice}")));
             }
         }
         self.form.is_partial |= head.has_row_names || filled.iter().any(|&at| slots[at].is_none());
@@ -161,24 +142,17 @@ impl<'a> Text<'a> {
             (Some(BlankLines::Gaps), _) => Blanks::Gaps,
             (None, [first, others @ ..]) => {
                 let spacing = others.first().map_or(0, |second| second.blanks);
-                let is_even = others
-                    .iter()
-                    .chain(head.top.last().and(Some(first)))
-                    .all(|row| row.blanks == spacing);
-                let others = if is_even { spacing } else { 0 };
-                Blanks::Spacing {
-                    first: if head.top.is_empty() { first.blanks } else { others },
-                    others,
-                }
+                let mut spaced = others.iter().chain(head.top.last().and(Some(first)));
+                let rest = if spaced.all(|row| row.blanks == spacing) { spacing } else { 0 };
+                Blanks::Spacing([if head.top.is_empty() { first.blanks } else { rest }, rest])
             }
         };
         // Identifiers may be words as well as numbers, but then the two alternate.
         let mut from_word = head.rows.iter().skip_while(|row| row.kind(0) != Kind::Word);
         let is_labelled =
             head.rows[0].kind(0) == Kind::Word || from_word.any(|row| row.kind(0).is_digits());
-        let first_column = if is_labelled { FirstColumn::Labels } else { FirstColumn::Digits };
-        let (mut numbers, lengths) =
-            self.parse(Plan { slots, blanks, first_column, ..Plan::default() }, Cut::AtLines)?;
+        let plan = Plan { slots, blanks, is_labelled, ..Plan::default() };
+        let (mut numbers, lengths) = self.parse(plan, Cut::AtLines)?;
         numbers.truncate(lengths.iter().max().unwrap_or(&0) * picked.len());
         Ok((numbers, lengths))
     }

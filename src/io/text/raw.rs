@@ -98,37 +98,23 @@ impl<'a> Raw<'a> {
     }
 }
 
-/// What the start of text from an unnamed source says about a `.raw` header.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Evidence {
-    Header,
-    NoHeader,
-    /// A column under this integer, which is a header only if it counts the rest. It stands out if
-    /// all the rest have decimal points.
-    Count {
-        count: usize,
-        stands_out: bool,
-    },
-}
-
-pub fn evidence(blocks: &Blocks) -> Evidence {
+/// Whether text from an unnamed source starts with a `.raw` header.
+pub fn has_header(blocks: &Blocks) -> bool {
     let (bytes, is_whole) = blocks.head();
     let mut lines = filled_lines(bytes);
-    let (Some(shape), Some(second)) = (lines.next().and_then(parse_header), lines.next()) else {
-        return Evidence::NoHeader;
-    };
-    let (width, cols) = (Dialect::default().split(second).len(), shape[shape.len() - 1]);
-    let is_cut_off = !is_whole && filled_lines(bytes).nth(2).is_none();
+    let Some(shape) = lines.next().and_then(parse_header) else { return false };
+    let lines: Vec<&[u8]> = lines.collect();
+    let width = lines.first().map_or(0, |second| Dialect::default().split(second).len());
     match (&shape[..], width) {
+        // A count must fit, and stand out among decimals.
         (&[count], 1) => {
-            let stands_out = lines.take(1000).chain([second]).all(|line| line.contains(&b'.'));
-            Evidence::Count { count, stands_out }
+            let fits = count == lines.len() || !is_whole && count > lines.len();
+            fits && lines.iter().all(|line| line.contains(&b'.'))
         }
         // Two integers above rows of two are most likely a row like the others.
-        ([_, 2], 2) => Evidence::NoHeader,
-        ([1, _], 1) => Evidence::Header,
-        _ if width == cols || is_cut_off && width < cols => Evidence::Header,
-        _ => Evidence::NoHeader,
+        ([_, 2], 2) | (_, 0) | ([], _) => false,
+        ([1, _], 1) => true,
+        (&[.., cols], _) => width == cols || !is_whole && lines.len() == 1 && width < cols,
     }
 }
 

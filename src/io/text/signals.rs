@@ -2,7 +2,6 @@
 
 use super::Text;
 use super::cells::Kind;
-use super::raw::Evidence;
 use crate::io::array::Array;
 use crate::io::layout::{self, ambiguous, counts_like_time, excerpt, is_time_name};
 use crate::io::{ChannelAxis, Layout, Part, ReadOptions};
@@ -42,12 +41,23 @@ impl<'a> Text<'a> {
             None => (self.row_signals(is_open)?, None),
         };
         options.check_count(name, signals.count(), false)?;
-        Ok(Part::of(self.without_count(signals)?, names, shard))
+        let rest = signals.total_length() - 1;
+        if self.may_be_raw
+            && is_single
+            && names.is_none()
+            && self.head.rows[0].text == rest.to_string()
+            && rest > 0
+        {
+            return Err(self.refusal(format_args!(
+                "the {rest} on the first line may be a sample, or a .raw header that counts the \
+                 rest; pass --layout columns for a sample or --layout raw for a header"
+            )));
+        }
+        Ok(Part::of(signals, names, shard))
     }
 
     /// The rows, which must be equally long.
     pub fn array(&mut self) -> Result<Array<'a>> {
-        self.raise_doubt()?;
         self.form.is_partial |= self.head.has_header();
         let (numbers, lengths) = self.rows()?;
         let cols = lengths.first().copied().unwrap_or(0);
@@ -65,16 +75,8 @@ impl<'a> Text<'a> {
         let signals = numbers.into_signals(name, lengths, 1)?;
         if is_open && rows > 1 {
             if width == 2 {
-                let comma = match self.head.dialect.separator {
-                    Some(b',') => {
-                        ", or one number with a decimal comma, which needs --decimal-comma"
-                    }
-                    _ => "",
-                };
-                return Err(ambiguous(
-                    name,
-                    &format!("its two columns may be time and value{comma}"),
-                ));
+                let reason = "its two columns may be time and value, or need --decimal-comma";
+                return Err(ambiguous(name, reason));
             }
             layout::refuse_channels(name, &signals, rows)?;
             let first_column =
@@ -130,7 +132,7 @@ impl<'a> Text<'a> {
         } else if self.head.names_are_comment && self.options.channels.is_none() {
             "the comment above the numbers may name its columns".into()
         } else if let Some(&column) = filled.iter().find(is_text) {
-            format!("column {column} holds text, such as {}", excerpt(&rows[0].names(0)[column]))
+            format!("column {column} holds text, such as {}", excerpt(&rows[0].cells[column]))
         } else {
             return Ok(());
         };
@@ -142,30 +144,5 @@ impl<'a> Text<'a> {
             reason += &format!(" (its columns are {})", layout::list(&self.head.names));
         }
         ambiguous(self.blocks.name, &reason)
-    }
-
-    /// Drops the first sample of an unnamed column if it is the header of a `.raw` vector.
-    fn without_count(&mut self, signals: Signals<'static>) -> Result<Signals<'static>> {
-        match self.evidence {
-            Evidence::Count { count, stands_out }
-                if signals.length(0) - 1 == count && signals.count() == 1 =>
-            {
-                if !stands_out {
-                    return Err(self.refusal(format_args!(
-                        "the {count} on the first line may be a sample, or a .raw header that \
-                         counts the rest; pass --layout columns for a sample or --layout raw for \
-                         a header"
-                    )));
-                }
-                self.form.format = Some("raw");
-                let values = signals.values(0);
-                Signals::from_f64(
-                    (1..=count).map(|at| values.at(at)).collect::<Vec<_>>(),
-                    [count],
-                    1,
-                )
-            }
-            _ => self.raise_doubt().map(|()| signals),
-        }
     }
 }

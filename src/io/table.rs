@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Blocks, Evidence, Text};
+use super::text::{Blocks, Text};
 use crate::io::layout::{find_name, list};
-use crate::io::source::Source;
+use crate::io::source::{Source, display_name};
 use crate::io::{BlankLines, ReadOptions};
 use crate::{Error, Result};
 
@@ -24,8 +24,8 @@ impl Table {
         let blank_lines = Some(BlankLines::Skip);
         let options = ReadOptions { columns, blank_lines, ..ReadOptions::default() };
         let blocks = Blocks::open(Source::open(path, None)?)?;
-        let mut text = Text::open(blocks, Evidence::NoHeader, &options)?;
-        let (name, header) = (text.blocks.name, text.head.names.clone());
+        let mut text = Text::open(blocks, &options)?;
+        let (name, header) = (display_name(path), text.head.names.clone());
         let (mut names, mut picked) = (Vec::new(), Vec::new());
         for wanted in &options.columns {
             if let Some(index) = find_name(name, &header, wanted)? {
