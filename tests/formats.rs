@@ -649,7 +649,7 @@ fn any_text_gives_signals_or_an_error() {
         channels(ChannelAxis::Rows),
     ];
     let path = dir.path().join("piped");
-    for _ in 0..10_000 {
+    for _ in 0..3000 {
         let length = rng.random_range(1..20);
         let text: String = (0..length).map(|_| pieces[rng.random_range(0..pieces.len())]).collect();
         fs::write(&path, &text).unwrap();

@@ -108,7 +108,7 @@ impl<'a> Archive<'a> {
         let are_numbers = options.columns.iter().all(|it| it.parse::<usize>().is_ok());
         let found = options.columns.iter().map(|wanted| find_name(self.name, &self.names, wanted));
         match found.collect::<Result<Option<Vec<usize>>>>()? {
-            Some(picked) if !picked.is_empty() && !(are_numbers && options.channels.is_some()) => {
+            Some(picked) if !(picked.is_empty() || are_numbers && options.channels.is_some()) => {
                 Ok(Some(picked))
             }
             _ if are_numbers || options.columns_are_optional => Ok(None),
