@@ -165,7 +165,7 @@ fn a_stretch_limit_rules_out_a_long_plateau() {
 fn rolling_normalization_follows_a_drift_that_gets_a_note_otherwise() {
     let steady = noise(7, 5000);
     let drifting: Vec<f32> =
-        steady.iter().zip(0..).map(|(it, at)| it + at as f32 / 100.0).collect();
+        steady.iter().zip(0..).map(|(it, at)| it + at as f32 / 400.0).collect();
     let search = |signal: &[f32], flags| search_samples(&signal[700..800], signal, flags).0;
     let whole = search(&drifting, "--normalize");
     for advice in ["--normalize=rolling", "--normalize=window"] {
@@ -392,7 +392,6 @@ fn a_plot_does_not_grow_with_its_data() {
     assert!(size(&noise(4, 10_000), &noise(5, 20_000), "") < 100_000);
     let gaps: Vec<f32> = noise(5, 100_000).iter().map(|it| it.sqrt()).collect();
     assert!(size(&[0.5], &gaps, "--top 9") < 100_000);
-    assert!(size(&[1.0], &[f32::NAN], "") < 10_000);
     assert!(size(&[1.0], &[1.0], "") < 10_000);
     assert!(size(&[1.0], &[3e38, -3e38, 2.0], "--max-cost 0") < 10_000);
 }

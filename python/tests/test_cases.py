@@ -64,7 +64,6 @@ def test_a_case_without_a_note(query, reference, options, expected):
         ([5, 5.25] * 5, [0, 5.125, *[0] * 9], {}, [(1, 2, 0.15625)], "stretch= rules that out"),
         ([1.5], [1, 2], {"max_cost": 0}, [], "no match within max_cost="),
         ([1] * 5, [1, 1, NAN, 1, 1], {"stretch": 2}, [], "with stretch=2, a run of 2"),
-        ([1], [NAN, NAN], {}, [], "all gaps"),
     ],
 )
 def test_a_case_with_a_note(query, reference, options, expected, note):
@@ -119,7 +118,7 @@ def test_normalize_and_matrix_keep_the_detail_beside_an_offset():
 
 
 def test_a_drifting_reference_gets_a_note_and_rolling_finds_the_excerpt():
-    reference = np.linspace(0, 100, 5000) + RNG.normal(size=5000)
+    reference = np.linspace(0, 20, 5000) + RNG.normal(size=5000)
     _, notes = search(reference[700:800], reference, normalize=True, stretch=2)
     assert 'normalize="rolling"' in notes[0] and 'normalize="window"' in notes[0]
     for window in (None, 100):

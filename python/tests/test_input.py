@@ -24,8 +24,8 @@ def test_batches_of_aeon_and_tslearn():
     assert spans(sdtw.search(QUERIES[:, np.newaxis], REFERENCE)) == SPANS
     assert spans(sdtw.search([query[np.newaxis] for query in QUERIES], REFERENCE)) == SPANS
     padded = QUERIES[..., np.newaxis].copy()
-    padded[0, 20:] = np.nan
-    assert spans(sdtw.search(padded, REFERENCE)) == [(10, 30), *SPANS[1:]]
+    padded[0, 25:] = np.nan
+    assert spans(sdtw.search(padded, REFERENCE)) == [(10, 35), *SPANS[1:]]
     assert sdtw.search(QUERIES[1], QUERIES[:, np.newaxis]).reference.tolist() == [1]
 
 

@@ -133,6 +133,7 @@ def test_results_pickle_and_convert():
         ([1], [1], {"max_cost": np.nan}, "maximum cost"),
         ([1], [1], {"cost": "cubed"}, "unknown cost .* squared"),
         ([1], [1], {"backend": "tpu"}, "unknown back end"),
+        ([1], [np.nan, None], {}, "every sample of the reference is NaN or missing"),
         ([1], [1], {"stretch": 5}, "stretch"),
         ([1], [1], {"overlap": -1}, "overlap cannot be -1"),
         ([1], [1], {"normalize": "moving"}, "unknown normalization"),

@@ -121,10 +121,8 @@ impl SearchNotes<'_> {
         let needs = || lengths(self.queries).map(shortest_match);
         let room = longest_run(self.references, needs().max().unwrap_or(1));
         let too_long = needs().filter(|&need| need > room).count();
-        let no_room = self.subject(too_long, "has", "have").map(|subject| {
-            let Some(stretch) = self.options.stretch.filter(|_| room > 0) else {
-                return format!("{subject} no match: the reference is all gaps");
-            };
+        let no_room = self.subject(too_long, "has", "have").zip(self.options.stretch);
+        let no_room = no_room.map(|(subject, stretch)| {
             let between = if self.references.has_gaps() { " without a gap" } else { "" };
             format!(
                 "{subject} no match: with {}, a run of {room} reference samples{between}, the \
