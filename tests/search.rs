@@ -189,7 +189,7 @@ fn matches_are_ranked_over_several_references() {
     let header = format!("{HEADER}\tpath\treference\n");
     let found = run(&dir, "q.txt a.txt b.txt --top 2 --path --plot p.svg");
     assert!(found.stdout.starts_with(&header), "{found:?}");
-    assert_eq!(rows(found), ["0 1 2 5 0 0:2,1:3,2:4 1", "0 2 1 4 1 0:1,1:2,2:3 0"]);
+    assert_eq!(rows(found), ["0 1 2 5 0 0:2,1:3,2:4 1", "0 2 1 3 1 0:1,1:2,2:2 0"]);
     let svg = fs::read_to_string(dir.path().join("p.svg")).unwrap();
     assert!(svg.contains("[2, 5) of reference b.txt"), "{svg}");
     let json = run(&dir, "q.txt a.txt b.txt --format json").ok();

@@ -189,6 +189,13 @@ def test_pytorch(dtype, device, has_gradients):
     check_arrays(lambda it: torch.tensor(it, device=device, requires_grad=has_gradients).to(dtype))
 
 
+def test_pytorchs_views_and_scalars():
+    torch = pytest.importorskip("torch")
+    check_arrays(lambda array: torch.tensor(np.repeat(array, 2, axis=-1))[..., ::2])
+    check_arrays(lambda array: torch.tensor(array * -1j).conj().imag)
+    assert spans(sdtw.search(list(torch.tensor(QUERIES[0])), REFERENCE)) == SPANS[:1]
+
+
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64"])
 def test_cupy(dtype):
     cupy = pytest.importorskip("cupy")

@@ -9,13 +9,13 @@ use crate::Signals;
 
 /// How many stretches are looked at, and how many samples of each.
 const STRETCHES: usize = 32;
-const SAMPLES: usize = 64;
+const SAMPLES: usize = 256;
 const CHANNELS: usize = 4;
 /// At this cost a sample, other places often beat an exact copy. Unrelated signals cost about 2
 /// before warping, and far less after it.
-const HARMFUL_COST: f64 = 0.1;
-/// In steady noise, the usual stretch of `n` samples costs less than this over `n`.
-const COST_BY_CHANCE: f64 = 2.5;
+const HARMFUL_COST: f64 = 0.03;
+/// In steady noise, nine in ten stretches of `n` samples cost less than this over `n`.
+const COST_BY_CHANCE: f64 = 4.0;
 
 /// Whether the level or the size of the longest reference changes between stretches of `length`.
 pub(super) fn drifts(references: &Signals, length: usize) -> bool {
@@ -26,12 +26,12 @@ pub(super) fn drifts(references: &Signals, length: usize) -> bool {
     let channels = 0..references.channels().min(CHANNELS);
     let track =
         |channel| Track::new(references, longest, channel, references.origin(longest, channel));
-    let total: f64 = channels.clone().filter_map(|at| usual_cost(track(at), length)).sum();
+    let total: f64 = channels.clone().filter_map(|at| excerpt_cost(track(at), length)).sum();
     total / channels.len() as f64 > HARMFUL_COST + COST_BY_CHANCE / length.min(SAMPLES) as f64
 }
 
-/// The median cost a sample of an exact excerpt. `None` if the track is constant or mostly gaps.
-fn usual_cost(track: Track, length: usize) -> Option<f64> {
+/// The upper quartile of what exact excerpts cost a sample. `None` for a constant, or all gaps.
+fn excerpt_cost(track: Track, length: usize) -> Option<f64> {
     let starts = (0..=track.len() - length).step_by((track.len() / STRETCHES).max(length));
     let stretches: Vec<Moments> = starts
         .map(|start| {
@@ -50,7 +50,7 @@ fn usual_cost(track: Track, length: usize) -> Option<f64> {
             + ((it.variance / variance).sqrt() - 1.0).powi(2)
     };
     let mut costs: Vec<f64> = stretches.iter().map(cost).collect();
-    Some(*costs.select_nth_unstable_by(stretches.len() / 2, f64::total_cmp).1)
+    Some(*costs.select_nth_unstable_by(stretches.len() * 3 / 4, f64::total_cmp).1)
 }
 
 /// NaN for no values, or with a gap among them.

@@ -149,7 +149,7 @@ impl Scale {
         let middle = self.middle + (lane.zero - offset);
 
         let mut path = format!("M{LEFT},{top:.1}V{bottom:.1}");
-        let count = ((bottom - top) / 32.0).max(3.0);
+        let count = ((bottom - top) / 32.0).max(4.0);
         for (value, label) in ticks(middle - self.reach..middle + self.reach, count, 0.0) {
             let y = self.y(value - (lane.zero - offset));
             path += &format!("M{LEFT},{y:.1}h-5");

@@ -92,7 +92,8 @@ fn take_room(taken: &mut Vec<Range<f64>>, centre: f64, label: &str) -> Option<f6
 fn draw_reference_axis(plot: &Plot, svg: &mut Svg, chart: &Chart, row: &Row) {
     let (mut ticks, mut taken) = (Vec::new(), Vec::new());
     let count = plot.references.count();
-    for reference in (0..count).step_by(count.div_ceil(MOST_BORDERS)) {
+    let step = if count <= MOST_BORDERS { 1 } else { 10usize.pow((count / 2).ilog10()) };
+    for reference in (0..count).step_by(step) {
         let middle = (row.starts[reference] + row.starts[reference + 1] - 1) as f64 / 2.0;
         let label = plot.reference_name(reference, 24);
         if take_room(&mut taken, chart.x(middle), &label).is_some() {
