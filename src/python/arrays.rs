@@ -35,10 +35,32 @@ impl Batch {
         if self.0.len() == 1 {
             return self.0.remove(0).into_signals().map_err(|cause| name(role, cause));
         }
+        if let Some(joined) = self.concatenate() {
+            return joined.map_err(|cause| name(role, cause));
+        }
         let parts = self.0.into_iter().enumerate().map(|(index, block)| {
             block.into_signals().map_err(|cause| name(&format!("{role}[{index}]"), cause))
         });
         Signals::join(&parts.collect::<Result<Vec<_>>>()?).map_err(|cause| name(role, cause))
+    }
+
+    /// Joins floats of one type in a single pass, which matters for thousands of short signals.
+    fn concatenate(&self) -> Option<Result<Signals<'static>>> {
+        let (channels, mut narrow, mut wide) = (self.channels(), Vec::new(), Vec::new());
+        for block in &self.0 {
+            match &block.numbers {
+                _ if block.channels != channels => return None,
+                Numbers::Narrow(values) => narrow.push(values.as_ref()),
+                Numbers::Wide(values) => wide.push(values.as_ref()),
+                _ => return None,
+            }
+        }
+        let lengths = self.0.iter().flat_map(|block| iter::repeat_n(block.length, block.count));
+        match (narrow.is_empty(), wide.is_empty()) {
+            (_, true) => Some(Signals::from_f32(narrow.concat(), lengths, channels)),
+            (true, _) => Some(Signals::from_f64(wide.concat(), lengths, channels)),
+            _ => None,
+        }
     }
 }
 
