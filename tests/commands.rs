@@ -90,12 +90,36 @@ fn normalize_reports_a_formula_as_text() {
 }
 
 #[test]
+fn normalize_takes_channels_gaps_and_offsets() {
+    let dir = folder_with(&[("in.csv", "x,y\n1000000002,5\n,5\n1000000006,5\n")]);
+    let report = run(&dir, "normalize in.csv --channels -o out.csv").ok();
+    assert_eq!(report, "signal\tmu\tsigma\tchannel\n0\t1000000004.0\t2.0\tx\n0\t5.0\t0.0\ty\n");
+    assert_eq!(text(&dir, "out.csv"), "x,y\n-1,0\nNaN,0\n1,0\n");
+}
+
+#[test]
+fn matrix_takes_channels_gaps_and_tiny_values() {
+    let dir = folder_with(&[
+        ("q.csv", "x,y\n0,0\n"),
+        ("r.csv", "x,y\n3,4\nNaN,1\n6,8\n"),
+        ("tiny.txt", "0 1e-30"),
+    ]);
+    let found = run(&dir, "matrix q.csv r.csv --channels --cost euclidean --mode subsequence -o -");
+    assert!(found.stderr.contains("1 of 3 reference samples"), "{found:?}");
+    assert_eq!(found.ok(), "1 3\n5 inf 10\n");
+    let cells = run(&dir, "matrix tiny.txt tiny.txt --penalty 2e-60 -o -").ok();
+    let beside_diagonal: f64 = cells.split_whitespace().nth(3).unwrap().parse().unwrap();
+    assert!((beside_diagonal / 3e-60 - 1.0).abs() < 1e-6, "{cells}");
+}
+
+#[test]
 fn matrix_takes_its_options() {
     let dir = folder_with(&[("q.raw", "2\n0 10"), ("r.raw", "1 3\n5 2 13\n")]);
     let matrix = |flags: &str| run(&dir, &format!("matrix q.raw r.raw -o -{flags}")).ok();
     assert_eq!(matrix(""), "2 3\n25 29 198\n50 89 38\n");
     assert_eq!(matrix(" --mode subsequence"), "2 3\n25 4 169\n50 68 13\n");
     assert_eq!(matrix(" --cost absolute --penalty 1"), "2 3\n5 8 22\n11 13 11\n");
+    assert_eq!(matrix(" --stretch 2"), "2 3\n25 29 inf\n50 89 38\n");
     assert_eq!(run(&dir, "matrix q.raw q.raw --normalize -o -").ok(), "2 2\n0 4\n4 0\n");
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::io::{Wanted, write_scaled_matrix};
 use crate::kernels::matrix::{CORE_SECONDS, Matrix, MatrixOptions, Mode, matrix};
+use crate::report::notes;
 use crate::{Cost, Shard};
 
 use super::common::{EngineArgs, one_of, print_note, usage_error, with_progress_bar};
@@ -52,6 +53,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         args.input.read((&args.query, Shard::WHOLE), &[args.reference], [Wanted::One; 2])?;
     query.notes.iter().chain(&references[0].notes).for_each(print_note);
     let (query, reference) = (query.signals.expect("it is whole"), references.remove(0).signals);
+    notes::on_gaps(reference.count_gaps(), reference.total_length()).iter().for_each(print_note);
     let engine = args.engine.open(Some(CORE_SECONDS))?;
     let Matrix { rows, columns, values, unit } = with_progress_bar("matrix", |progress| {
         matrix(&engine, &query, &reference, &options, progress)

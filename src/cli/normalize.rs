@@ -34,8 +34,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let report_to: Box<dyn Write> =
         if is_stdout(&args.output) { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
     write_like(&args.output, &normalized, &input)?;
-    let (channels, names) = (normalized.channels(), input.names.as_deref());
-    Ok(report::moments::write(&mut BufWriter::new(report_to), &moments, channels, names)?)
+    Ok(report::moments::write(&mut BufWriter::new(report_to), &moments, &input)?)
 }
 
 fn is_stdout(path: &Path) -> bool {

@@ -147,6 +147,7 @@ impl Args {
         let first = &inputs[0];
         let mut labels =
             Labels { queries: query_names.unwrap_or_default().to_vec(), ..Labels::default() };
+        labels.channels = first.form.channel_names.clone().unwrap_or_default();
         for (input, path) in inputs.iter().zip(&self.references) {
             let name = |signal: usize| match (&input.names, input.signals.count()) {
                 (_, 1) => file_name(path),

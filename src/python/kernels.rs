@@ -3,9 +3,10 @@
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 
-use super::{Batch, Keywords, Placement, work};
+use super::{Batch, Keywords, Placement, warn, work};
 use crate::kernels::matrix::{self, Matrix, MatrixOptions};
 use crate::kernels::normalize;
+use crate::report::notes;
 
 /// Roughly how many cells of a matrix one core fills in a second.
 const CELLS_A_SECOND: f64 = 1e9;
@@ -57,11 +58,13 @@ pub fn cost_matrix<'py>(
     let engine = Placement::new(&keywords)?.open(py, Some(matrix::CORE_SECONDS))?;
     let cells = query.len() as f64 * (reference.len() / reference.channels()) as f64;
     let values = query.len() + reference.len();
-    let Matrix { rows, columns, values, unit } =
+    let (Matrix { rows, columns, values, unit }, gaps) =
         work::run(py, &engine, values, cells / CELLS_A_SECOND, |progress| {
             let (query, reference) = (query.validate("query")?, reference.validate("reference")?);
-            matrix::matrix(&engine, &query, &reference, &options, progress)
+            let matrix = matrix::matrix(&engine, &query, &reference, &options, progress)?;
+            Ok((matrix, reference.count_gaps()))
         })?;
+    warn(py, Vec::from_iter(notes::on_gaps(gaps, columns)))?;
     if unit != 1.0 {
         let cells = values.into_iter().map(|value| f64::from(value) * unit);
         return Ok(PyArray1::from_iter(py, cells).reshape([rows, columns])?.into_any());
