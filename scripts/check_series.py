@@ -44,7 +44,7 @@ class Recordings:
         return table(io.StringIO(run.stdout), "\t")
 
     def strides(self) -> tuple[int, int]:
-        """How many labelled strides are found with both borders in place, and how many there are."""
+        """How many labelled strides are found with both borders in place, and of how many."""
         truth = table(self.folder / "gait_strides.csv")
         query = table(self.folder / "gait.csv")["gyr_y"][STRIDE]
         found = self.search(query, "gait.csv", "--reference-column=gyr_y", f"--top={len(truth)}")

@@ -1,4 +1,4 @@
-"""Checks each row of docs/python.md's table against dtaidistance, tslearn and librosa.
+"""Checks docs/python.md's table against dtaidistance, tslearn and librosa.
 
 Usage: compare_peers.py PATH_TO_SDTW
 

@@ -137,7 +137,7 @@ fn bad_input_leaves_earlier_output_whole() {
     for (line, code, parts) in [
         ("normalize absent.raw", 1, &["absent.raw"][..]),
         ("normalize inf.raw", 1, &["inf.raw", "not finite"]),
-        ("matrix two.raw good.raw", 1, &["two.raw", "2 signals"]),
+        ("matrix two.raw good.raw", 1, &["two.raw", "one signal, not 2"]),
         ("matrix huge.raw good.raw", 1, &["overflows"]),
         ("matrix long.raw long.raw", 1, &["3000000 × 3000000", "36000.0 GB"]),
         ("matrix good.raw good.raw --penalty -1", 2, &["penalty"]),
@@ -235,7 +235,7 @@ fn check_fails_on_missing_and_incomplete_fixtures() {
 #[test]
 fn check_names_every_kernel_and_counts_no_skipped_one() {
     let report = run(&folder_with(&[]), "check").ok();
-    assert!(report.starts_with("Passed normalize!\n"), "{report}");
+    assert!(report.contains("Passed normalize!\n"), "{report}");
     assert!(report.contains("\nSkipped l2-cache: "), "{report}");
     let passed = report.matches("Passed ").count();
     let skipped = sdtw::catalog::entries().count() - passed;

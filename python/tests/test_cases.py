@@ -36,20 +36,35 @@ def search(*signals, **options):
         ([1, 2, 3], [1, 1, 1, 2, 3, 1], {"top": 2}, [(2, 5, 0), (0, 1, 5)]),
         ([1, 2, 1], [1, 2, 1, 2, 1], {"top": 2}, [(0, 3, 0), (3, 5, 1)]),
         ([0, 5, 0], [0, 5] * 4 + [0], {"top": 4}, [(0, 3, 0), (4, 7, 0), (7, 9, 25), (3, 4, 50)]),
-        ([0, 5, 0], [0, 5] * 4 + [0], {"top": 4, "overlap": 1}, [(s, s + 3, 0) for s in (0, 2, 4, 6)]),
+        (
+            [0, 5, 0],
+            [0, 5] * 4 + [0],
+            {"top": 4, "overlap": 1},
+            [(s, s + 3, 0) for s in (0, 2, 4, 6)],
+        ),
         ([0, 5, 0], [0, *[5] * 30, 0, 9, 0, 4, 0], {"stretch": 2}, [(33, 36, 1)]),
         ([5, 5, 5], [1, 2, 3], {"normalize": True}, [(1, 2, 0)]),
         (FRAMES, [(9, 9), *FRAMES, (9, 9)], {"channel_axis": -1}, [(1, 4, 0)]),
-        ([(0, 0)], [(9, 0), (3, 4), (-9, -9)], {"channel_axis": -1, "cost": "euclidean"}, [(1, 2, 5)]),
+        (
+            [(0, 0)],
+            [(9, 0), (3, 4), (-9, -9)],
+            {"channel_axis": -1, "cost": "euclidean"},
+            [(1, 2, 5)],
+        ),
         ([(0, 2)], [(1, 0), (0, 7), (0, -1)], {"channel_axis": -1, "cost": "cosine"}, [(1, 2, 0)]),
         ([[1], [2], [3]], [9, 1, 2, 3], {}, [(1, 4, 0)]),
         *(
             (offset + BUMP, offset + AROUND_BUMP, {}, [(50, 53, 0)])
             for offset in (1e9, 10**9, 2**62, -(2**62))
         ),
-        (np.uint64(2**64 - 9) + BUMP.astype("u8"), np.uint64(2**64 - 9) + AROUND_BUMP.astype("u8"), {}, [(50, 53, 0)]),
+        (
+            np.uint64(2**64 - 9) + BUMP.astype("u8"),
+            np.uint64(2**64 - 9) + AROUND_BUMP.astype("u8"),
+            {},
+            [(50, 53, 0)],
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_case_without_a_note(query, reference, options, expected):
     assert search(query, reference, **options) == (expected, [])
 
