@@ -28,8 +28,10 @@ def table(found):
 
 
 def test_docstring_examples():
-    failed, tried = doctest.testmod(sdtw)
-    assert (failed, tried > 0) == (0, True)
+    modules = [module for name, module in sys.modules.items() if name.split(".")[0] == "sdtw"]
+    results = [doctest.testmod(module, extraglobs=vars(sdtw)) for module in modules]
+    assert not any(result.failed for result in results)
+    assert sum(result.attempted for result in results) >= 6
 
 
 @pytest.mark.skipif("SDTW" not in os.environ, reason="SDTW does not name the sdtw command")

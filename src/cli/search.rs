@@ -13,7 +13,7 @@ use crate::{Cost, SearchOptions, Shard, Signals, search};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The patterns to find: .raw, .npy, CSV, TSV, plain text, binary, or - for standard input
+    /// The patterns to find: text, CSV, .raw, .npy, .npz, WAV, binary, or - for standard input
     queries: PathBuf,
     /// The signals to search in, in any of those formats; matches are ranked over all of them
     #[arg(value_name = "REFERENCE", required = true)]
