@@ -195,7 +195,7 @@ impl Case {
         };
         let tuning = Tuning {
             slab: rng.random_bool(0.3).then(|| rng.random_range(columns / 4..=columns) + 1),
-            pieces: rng.random_bool(0.7).then(|| rng.random_range(1..7)),
+            pieces: rng.random_bool(0.7).then(|| [1, 2, 3, 5, 6, 25, 70][rng.random_range(0..7)]),
             rows: rng.random_bool(0.7).then(|| rng.random_range(2..40)),
             reference_room: rng.random_bool(0.3).then_some(0),
             filter_budget: rng.random_bool(0.7).then(|| rng.random_range(0..20 * columns)),

@@ -43,7 +43,7 @@ impl Bundle<'_> {
             let (v, lane) = place(member);
             skipped[v][lane] = (rows - query.len()) as u32;
         }
-        let mut strips = Strips::<S, V, W>::new(simd, rows, skipped);
+        let mut strips = Strips::<S, V, W>::new(simd, rows, skipped, false);
         for (member, query) in queries.iter().enumerate() {
             let (v, lane) = place(member);
             let (before, first_row) = (self.columns[first_member + member], rows - query.len());
@@ -72,7 +72,7 @@ impl Bundle<'_> {
                         samples[c] = S::f32s::splat(simd, sample);
                     }
                 }
-                front.cross::<R>(&mut strips, penalty);
+                front.cross::<R>(&mut strips, penalty, false);
                 for c in 0..C {
                     let column = S::u32s::splat(simd, (step * C + c) as u32);
                     for v in 0..V {

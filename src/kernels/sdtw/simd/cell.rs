@@ -109,6 +109,22 @@ impl<S: Simd, const WAYS: usize> Neighbours<S, WAYS> {
     }
 }
 
+impl<S: Simd, const WAYS: usize> Origins<S, WAYS> {
+    #[inline(always)]
+    pub fn splat(simd: S, origin: u32) -> Self {
+        Self([S::u32s::splat(simd, origin); WAYS])
+    }
+
+    /// These origins in the lanes of `mask`, and `other` in the rest.
+    #[inline(always)]
+    pub fn or(mut self, mask: S::mask32s, other: Self) -> Self {
+        for way in 0..WAYS {
+            self.0[way] = mask.select(self.0[way], other.0[way]);
+        }
+        self
+    }
+}
+
 impl<S: Simd, const WAYS: usize> Cell<S, WAYS> {
     #[inline(always)]
     pub fn splat(simd: S, cost: f32) -> Self {
@@ -145,5 +161,55 @@ impl<S: Simd, const WAYS: usize> Cell<S, WAYS> {
             self.0[way] = mask.select(self.0[way], other.0[way]);
         }
         self
+    }
+}
+
+/// The most cells that [`Operands`] serve at once.
+const MAX_CELLS: usize = 8;
+
+/// The samples of some cells that do not depend on one another, for any number of channels.
+pub trait Operands<S: Simd> {
+    /// Called before the values of `channel` are asked for.
+    fn begin_channel(&mut self, _channel: usize) {}
+
+    /// One channel of a cell's query sample and reference sample.
+    fn get(&self, channel: usize, cell: usize) -> (S::f32s, S::f32s);
+
+    /// Adds each cell's own cost.
+    #[inline(always)]
+    fn add_costs<const W: usize>(
+        &mut self,
+        cost: CellCost,
+        channels: usize,
+        cells: &mut [Cell<S, W>],
+    ) {
+        match cost {
+            CellCost::Absolute => self.add_channels(CellCost::Absolute, channels, cells),
+            CellCost::Euclidean => {
+                let mut squares = [Cell::splat(cells[0].0[0].token(), 0.0); MAX_CELLS];
+                self.add_channels::<1>(CellCost::Squared, channels, &mut squares[..cells.len()]);
+                for at in 0..cells.len() {
+                    cells[at] = cells[at].add_root(squares[at]);
+                }
+            }
+            _ => self.add_channels(CellCost::Squared, channels, cells),
+        }
+    }
+
+    /// Each channel goes to all cells before the next, since a sum has to wait for its last term.
+    #[inline(always)]
+    fn add_channels<const W: usize>(
+        &mut self,
+        cost: CellCost,
+        channels: usize,
+        cells: &mut [Cell<S, W>],
+    ) {
+        for channel in 0..channels {
+            self.begin_channel(channel);
+            for at in 0..cells.len() {
+                let (q, r) = self.get(channel, at);
+                cells[at] = cells[at].add_channel(cost, q, r);
+            }
+        }
     }
 }

@@ -3,34 +3,28 @@
 mod bundle;
 pub mod cell;
 pub mod dispatch;
+mod pieces;
+mod plan;
 mod scan;
 pub mod stripes;
 mod tile;
 mod wavefront;
 
-use std::collections::BTreeMap;
-
 use bytemuck::cast_slice;
 use fearless_simd::Level;
 
 use bundle::Bundle;
+use pieces::{Piece, Pieces};
 use stripes::Edge;
 use tile::{Tiled, has_tiles};
-use wavefront::Wavefront;
+use wavefront::{Blocks, Minima, Wavefront};
 
 use super::loaded::OnHost;
-use super::{End, Plan, Rule, Sweep, Task, Trace, Traced, settling_columns, shares};
-use crate::engine::CELLS_PER_THREAD;
+use super::{End, Plan, Rule, Sweep, Task, Trace, Traced, shares};
 use crate::progress::Meter;
 use crate::signals::Samples;
 use crate::{Engine, Result};
 
-/// Longer queries are as fast in a wavefront, and take less cache there.
-const BUNDLED_BELOW: usize = 1024;
-/// What a piece costs beyond its settling, in columns.
-const PIECE_OVERHEAD: usize = 1000;
-/// Every piece stores a few columns of every query; this bounds pieces × query samples.
-const MOST_STORED_ROWS: usize = 1 << 24;
 /// A traced cell takes about as long as this many swept ones.
 const TRACE_WEIGHT: usize = 4;
 
@@ -78,34 +72,7 @@ impl CpuAligner {
     }
 
     pub(super) fn plan(&self, task: Task, queries: &[u32]) -> Vec<Plan> {
-        // Queries within a factor of two in length take comparable time.
-        let mut classes = BTreeMap::<u32, Vec<u32>>::new();
-        for &query in queries {
-            classes.entry(task.rows(query).max(32).ilog2()).or_default().push(query);
-        }
-        let plan = |(class, mut queries): (u32, Vec<u32>)| {
-            // Neighbours of like length make full bundles.
-            queries.sort_by_key(|&query| std::cmp::Reverse(task.rows(query)));
-            let pieces = self.pieces(task, queries.len(), 3 << class >> 1);
-            Plan { queries, slab: task.columns, pieces, rows: 0 }
-        };
-        classes.into_iter().map(plan).collect()
-    }
-
-    /// The number of pieces with which `count` queries of about `length` finish soonest.
-    fn pieces(&self, task: Task, count: usize, length: usize) -> usize {
-        let work = (count * length * task.rule.weight()).saturating_mul(task.columns);
-        let useful_threads = work / (4 * CELLS_PER_THREAD);
-        if useful_threads < 2 {
-            return 1;
-        }
-        let threads = self.engine.threads().min(useful_threads);
-        let time = |pieces: usize| {
-            let again = if pieces > 1 { settling_columns(length) + PIECE_OVERHEAD } else { 0 };
-            (count * pieces).div_ceil(threads) * (task.columns / pieces + again)
-        };
-        let most = threads.min(MOST_STORED_ROWS / (count * length));
-        (1..=most).min_by_key(|&pieces| time(pieces)).unwrap_or(1)
+        plan::plan(task, queries, self.engine.threads())
     }
 
     pub(super) fn sweep(
@@ -118,11 +85,13 @@ impl CpuAligner {
         let queries = task.queries.on_host(&self.engine)?;
         let cells = sweeps.iter().map(|sweep| task.rows(sweep.query) * sweep.columns.len());
         let work = cells.sum::<usize>().saturating_mul(task.rule.weight());
-        let (bundles, singles) = sweeps.split_at(self.bundled(task, sweeps));
-        let groups = bundles.chunks(bundle::SIZE).chain(singles.chunks(1));
-        let results = self.engine.share(groups.collect(), work, |group| match group {
+        let groups = plan::groups(task, sweeps, self.engine.threads());
+        let results = self.engine.share(groups, work, |group| match group {
             [sweep] => Ok(vec![self.sweep_one(task, queries, sweep, block, &carried.columns)?]),
-            _ => self.sweep_bundle(task, queries, group, block, &carried.columns),
+            _ if has_tiles(task.rule) => {
+                self.sweep_bundle(task, queries, group, block, &carried.columns)
+            }
+            _ => self.sweep_pieces(task, queries, group, block, &carried.columns),
         })?;
 
         carried.changed.clear();
@@ -139,19 +108,6 @@ impl CpuAligner {
             stored.copy_from_slice(&last_column);
         }
         Ok(())
-    }
-
-    /// How many of the first sweeps go in bundles: as many as give each thread the same number.
-    fn bundled(&self, task: Task, sweeps: &[Sweep]) -> usize {
-        let suits = |sweep: &Sweep| {
-            task.rows(sweep.query) < BUNDLED_BELOW
-                && sweep.columns == sweeps[0].columns
-                && sweep.column_out.is_some() == sweeps[0].column_out.is_some()
-        };
-        if sweeps.len() < bundle::SIZE || !has_tiles(task.rule) || !sweeps.iter().all(suits) {
-            return 0;
-        }
-        sweeps.len() - sweeps.len() % (bundle::SIZE * self.engine.threads())
     }
 
     fn sweep_bundle(
@@ -174,6 +130,23 @@ impl CpuAligner {
         bundle.dispatch(self.level, task.rule)
     }
 
+    fn sweep_pieces(
+        &self,
+        task: Task,
+        queries: OnHost,
+        sweeps: &[Sweep],
+        block: usize,
+        stored: &[f32],
+    ) -> Result<Vec<Swept>> {
+        let Task { rule, meter, .. } = task;
+        let (query, reference) = (queries.get(sweeps[0].query), task.reference.samples());
+        let mut pieces =
+            Vec::from_iter(sweeps.iter().map(|sweep| begin(task, sweep, block, stored)));
+        let (area, width) = (Area { query, reference, rule, meter }, sweeps[0].columns.len());
+        Pieces { area, width, block, pieces: &mut pieces }.sweep(self.level)?;
+        Ok(sweeps.iter().zip(pieces).map(|(sweep, piece)| end(sweep, piece)).collect())
+    }
+
     fn sweep_one(
         &self,
         task: Task,
@@ -185,19 +158,18 @@ impl CpuAligner {
         let Task { rule, meter, .. } = task;
         let reference = task.reference.samples().part(sweep.columns.clone());
         let area = Area { query: queries.get(sweep.query), reference, rule, meter };
-        let words = area.query.len() * rule.ways;
-        let mut column = Edge::of(match sweep.column_in {
-            Some(place) => stored[place as usize..][..words].to_vec(),
-            None => vec![f32::from_bits(rule.unreached()); words],
-        });
-        let nothing = End::new(f32::INFINITY, 0);
-        let mut minima = vec![nothing; sweep.columns.len().div_ceil(block)];
+        let mut piece = begin(task, sweep, block, stored);
+        let (column, minima) = (&mut piece.column, &mut piece.minima[..]);
         match has_tiles(rule) {
-            true => Wavefront { area, column: &mut column.costs, block, minima: &mut minima }
+            true => Wavefront { area, column, reporter: Minima::new(area, block, minima) }
                 .dispatch(self.level, rule)?,
-            false => scan::sweep(self.level, area, &mut column, block, &mut minima)?,
+            false => {
+                let mut edge = Edge::of(std::mem::take(column));
+                scan::sweep(self.level, area, &mut edge, block, minima)?;
+                *column = edge.costs;
+            }
         }
-        Ok((minima, sweep.column_out.map_or_else(Vec::new, |_| column.costs)))
+        Ok(end(sweep, piece))
     }
 
     pub(super) fn trace(&self, task: Task, traces: &[Trace], traced: &mut [Traced]) -> Result<()> {
@@ -205,15 +177,34 @@ impl CpuAligner {
         let (queries, reference) = (task.queries.on_host(&self.engine)?, task.reference.samples());
         let cells = traces.iter().map(|trace| task.rows(trace.query) * trace.columns().len());
         let work = cells.sum::<usize>().saturating_mul(TRACE_WEIGHT * rule.weight());
-        self.engine.share(
-            shares(traced, traces.chunks(1)).collect(),
-            work,
-            |(traces, traced)| {
-                let (query, reference) =
-                    (queries.get(traces[0].query), reference.part(traces[0].columns()));
-                scan::trace(self.level, Area { query, reference, rule, meter }, &traces[0], traced)
-            },
-        )?;
+        let jobs = shares(traced, traces.chunks(1)).collect();
+        self.engine.share(jobs, work, |(traces, traced)| {
+            let trace = &traces[0];
+            let (query, reference) = (queries.get(trace.query), reference.part(trace.columns()));
+            let area = Area { query, reference, rule, meter };
+            traced.fill(Traced { end: End::NONE, origin: 0 });
+            if !has_tiles(rule) {
+                return scan::trace(self.level, area, trace, traced);
+            }
+            let column = &mut vec![trace.outside(); query.len() * rule.ways];
+            Wavefront { area, column, reporter: Blocks { trace, traced } }
+                .dispatch(self.level, rule)
+        })?;
         Ok(())
     }
+}
+
+/// `sweep` before its first column.
+fn begin(task: Task, sweep: &Sweep, block: usize, stored: &[f32]) -> Piece {
+    let words = task.rows(sweep.query) * task.rule.ways;
+    let column = match sweep.column_in {
+        Some(place) => stored[place as usize..][..words].to_vec(),
+        None => vec![f32::from_bits(task.rule.unreached()); words],
+    };
+    let minima = vec![End::new(f32::INFINITY, 0); sweep.columns.len().div_ceil(block)];
+    Piece { first_column: sweep.columns.start, column, minima }
+}
+
+fn end(sweep: &Sweep, piece: Piece) -> Swept {
+    (piece.minima, sweep.column_out.map_or_else(Vec::new, |_| piece.column))
 }

@@ -81,12 +81,11 @@ pub fn sweep(
     })
 }
 
-/// Fills `traced` with the blocks of `trace`, whose columns `area` is.
+/// Lowers `traced` to the blocks of `trace`, whose columns `area` is.
 pub fn trace(level: Level, area: Area, trace: &Trace, traced: &mut [Traced]) -> Result<()> {
     let (ways, first_block) = (area.rule.ways, trace.blocks().start);
     let cells = area.query.len() * ways;
     let mut column = Edge { costs: vec![trace.outside(); cells], origins: vec![0; cells] };
-    traced.fill(Traced { end: End::NONE, origin: 0 });
     scan(level, area, &mut column, |first, row| {
         let (first, width) = (trace.begin + first, row.costs.len() / ways - 1);
         let wanted = trace.ends.start.max(first)..first + width;

@@ -17,9 +17,9 @@ use std::ops::Range;
 use fearless_simd::{Level, prelude::*};
 
 use super::Area;
-use super::cell::{Cell, Neighbours, Origins};
+use super::cell::{Cell, Neighbours, Operands, Origins};
 use super::dispatch::{Vectorized, without_calls};
-use crate::kernels::sdtw::{CellCost, scratch};
+use crate::kernels::sdtw::scratch;
 
 /// A row or a column of cells, with the ways of each side by side.
 #[derive(Clone, Default)]
@@ -98,30 +98,27 @@ impl<const W: usize, const TRACE: bool> Vectorized for Stripes<'_, W, TRACE> {
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) {
-        let Area { query, reference, rule, .. } = self.0.area;
+        let Area { query, reference, .. } = self.0.area;
         let (rows, lanes) = (query.len(), S::f32s::LEN);
         if let Some(record) = &mut self.0.record {
-            // No stripe has more than 8 vectors, or wastes more than 3.
-            let room = (rows + 4 * lanes) * (reference.len() + 8 * lanes) * W;
+            // No stripe has more than 4 vectors, and only the last has idle lanes.
+            let room = (rows + 2 * lanes) * (reference.len() + 4 * lanes) * W;
             scratch(&mut record.values, room);
             (record.rows, record.lanes) = (Vec::with_capacity(rows), lanes);
         }
         let (mut first, mut recorded) = (0, 0);
         while first < rows {
-            // More vectors hide the wait for a cell, which grows with the channels. The limits
-            // are what 32 registers hold, and what is worth compiling.
+            // More vectors hide the wait for a cell. The limits are what 32 registers hold, and
+            // what is worth compiling.
             let vectors = (rows - first).div_ceil(lanes);
-            first += if const { W > 2 || S::f32s::LEN < 8 && cfg!(target_arch = "x86_64") } {
+            first += if const { W > 2 && TRACE || S::f32s::LEN < 8 && cfg!(target_arch = "x86_64") }
+            {
                 self.stripe::<S, 1>(simd, first, &mut recorded)
             } else if vectors == 1 {
                 self.stripe::<S, 1>(simd, first, &mut recorded)
-            } else if const { W == 2 && TRACE } {
+            } else if const { W > 2 || W == 2 && TRACE } {
                 self.stripe::<S, 2>(simd, first, &mut recorded)
-            } else if const { W == 1 && !TRACE }
-                && (vectors > 6 || vectors > 4 && rule.channels > 1)
-            {
-                self.stripe::<S, 8>(simd, first, &mut recorded)
-            } else if vectors <= 3 || vectors == 5 || vectors == 6 {
+            } else if matches!(vectors, 2 | 3 | 5 | 6) {
                 self.stripe::<S, 3>(simd, first, &mut recorded)
             } else {
                 self.stripe::<S, 4>(simd, first, &mut recorded)
@@ -149,7 +146,7 @@ impl<const W: usize, const TRACE: bool> Stripes<'_, W, TRACE> {
             vec![Channel::<S, V> { query: [zeros; V], recent: [zeros; V] }; area.rule.channels];
         let mut latest = Latest::<S, V, W> {
             cells: [Cell::splat(simd, 0.0); V],
-            origins: [Origins([zeros.to_bits(); W]); V],
+            origins: [Origins::splat(simd, 0); V],
         };
         for at in 0..height {
             let (v, lane) = place(at);
@@ -235,9 +232,15 @@ impl<S: Simd, const V: usize> Stripe<'_, S, V> {
         row: &mut Edge,
     ) {
         let (simd, lanes, height) = (self.simd, S::f32s::LEN, self.height);
-        let (reference, width) = (self.area.reference, self.area.reference.len());
+        let (reference, channel_count) = (self.area.reference, self.area.reference.channels);
+        let (width, cost) = (reference.len(), self.area.rule.cost);
+        // Locals of known length, so that the loop reads no lengths and checks few bounds.
+        let (channels, band) = (&mut self.channels[..channel_count], self.band.clone());
+        let record = &mut *self.cells;
         let (costs, origins) =
             (row.costs.as_chunks_mut::<W>().0, row.origins.as_chunks_mut::<W>().0);
+        let (costs, origins) =
+            (&mut costs[..=width], &mut origins[..if TRACE { width + 1 } else { 0 }]);
         let penalty = Some(S::f32s::splat(simd, f32::from_bits(self.area.rule.penalty)));
         let first_rows = S::u32s::from_fn(simd, |lane| ((lanes - 1 - lane) * V) as u32);
         let (last_vector, last_lane) = ((height - 1) % V, lanes - 1 - (height - 1) / V);
@@ -277,9 +280,13 @@ impl<S: Simd, const V: usize> Stripe<'_, S, V> {
                     diagonal_origins[v] = up.origins[v].0[0];
                 }
             }
-            self.add_costs(&mut next.cells, reference.at(top), step);
+            Step::new(channels, reference.at(top), step).add_costs(
+                cost,
+                channel_count,
+                &mut next.cells,
+            );
 
-            if let Some(band) = &self.band {
+            if let Some(band) = &band {
                 for v in 0..V {
                     let along = S::u32s::splat(simd, (step as isize - band.start) as u32);
                     let into_band = along - (first_rows + v as u32) * 2;
@@ -293,16 +300,15 @@ impl<S: Simd, const V: usize> Stripe<'_, S, V> {
                     let columns = S::u32s::splat(simd, step.wrapping_sub(v) as u32) - first_rows;
                     let is_inside = columns.simd_lt(width as u32);
                     next.cells[v] = next.cells[v].or(is_inside, left.cells[v]);
-                    for way in 0..if TRACE { W } else { 0 } {
-                        let origin = &mut next.origins[v].0[way];
-                        *origin = is_inside.select(*origin, left.origins[v].0[way]);
+                    if TRACE {
+                        next.origins[v] = next.origins[v].or(is_inside, left.origins[v]);
                     }
                 }
             }
             left = next;
 
-            if !self.cells.is_empty() {
-                let cells = &mut self.cells[step * V * W * lanes..][..V * W * lanes];
+            if !record.is_empty() {
+                let cells = &mut record[step * V * W * lanes..][..V * W * lanes];
                 for v in 0..V {
                     for way in 0..W {
                         left.cells[v].0[way]
@@ -325,47 +331,38 @@ impl<S: Simd, const V: usize> Stripe<'_, S, V> {
             }
         }
     }
+}
 
-    /// Adds each cell's own cost in a step in which the top row has the reference sample `sample`.
-    #[inline(always)]
-    fn add_costs<const W: usize>(
-        &mut self,
-        cells: &mut [Cell<S, W>; V],
-        sample: &[f32],
-        step: usize,
-    ) {
-        match self.area.rule.cost {
-            CellCost::Absolute => self.add_channels(CellCost::Absolute, cells, sample, step),
-            CellCost::Euclidean => {
-                let mut squares = [Cell::splat(self.simd, 0.0); V];
-                self.add_channels::<1>(CellCost::Squared, &mut squares, sample, step);
-                for v in 0..V {
-                    cells[v] = cells[v].add_root(squares[v]);
-                }
-            }
-            _ => self.add_channels(CellCost::Squared, cells, sample, step),
-        }
-    }
+/// The samples of the cells of one step.
+struct Step<'a, S: Simd, const V: usize> {
+    channels: &'a mut [Channel<S, V>],
+    /// The reference sample of the top row.
+    sample: &'a [f32],
+    /// Where in `recent` each vector's reference is.
+    slots: [usize; V],
+}
 
+impl<'a, S: Simd, const V: usize> Step<'a, S, V> {
     #[inline(always)]
-    fn add_channels<const W: usize>(
-        &mut self,
-        cost: CellCost,
-        cells: &mut [Cell<S, W>; V],
-        sample: &[f32],
-        step: usize,
-    ) {
+    fn new(channels: &'a mut [Channel<S, V>], sample: &'a [f32], step: usize) -> Self {
         let mut slots = [0; V];
         for (v, slot) in slots.iter_mut().enumerate() {
             *slot = (step + V - v) % V;
         }
-        for (channel, &value) in self.channels.iter_mut().zip(sample) {
-            let newest = channel.recent[slots[0]].slide::<1>(S::f32s::splat(self.simd, value));
-            channel.recent[slots[0]] = newest;
-            for v in 0..V {
-                let reference = if v == 0 { newest } else { channel.recent[slots[v]] };
-                cells[v] = cells[v].add_channel(cost, channel.query[v], reference);
-            }
-        }
+        Self { sample: &sample[..channels.len()], channels, slots }
+    }
+}
+
+impl<S: Simd, const V: usize> Operands<S> for Step<'_, S, V> {
+    #[inline(always)]
+    fn begin_channel(&mut self, channel: usize) {
+        let oldest = &mut self.channels[channel].recent[self.slots[0]];
+        *oldest = oldest.slide::<1>(S::f32s::splat(oldest.token(), self.sample[channel]));
+    }
+
+    #[inline(always)]
+    fn get(&self, channel: usize, v: usize) -> (S::f32s, S::f32s) {
+        let channel = &self.channels[channel];
+        (channel.query[v], channel.recent[self.slots[v]])
     }
 }

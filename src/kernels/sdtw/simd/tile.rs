@@ -1,11 +1,11 @@
-//! The inner loop of sweeps of one channel: `V` vectors of lanes, each lane with a strip of rows,
+//! The inner loop for signals of one channel: `V` vectors of lanes, each lane with a strip of rows,
 //! take `C` columns a step. A cell has `W` ways.
 
 use std::marker::PhantomData;
 
 use fearless_simd::{Level, prelude::*};
 
-use super::cell::{Cell, Neighbours};
+use super::cell::{Cell, Neighbours, Origins};
 use super::dispatch::Vectorized;
 use crate::kernels::sdtw::{CellCost, Rule};
 
@@ -36,6 +36,8 @@ pub fn has_tiles(rule: Rule) -> bool {
 /// Work that is written once for every instruction set and every rule that [`has_tiles`].
 pub trait Tiled: Sized {
     type Output;
+    /// Whether each cell also carries where its path began. There is no coarse form of that.
+    const TRACES: bool = false;
 
     fn run<S: Simd, R: Recurrence, const W: usize>(self, simd: S) -> Self::Output;
 
@@ -54,17 +56,17 @@ pub trait Tiled: Sized {
                 With::<_, Fixed<$cost, $penalized>, $ways>(self, PhantomData).dispatch(level)
             };
         }
+        // Adding a penalty of 0 changes no bit, so the rarer rules have no loop without one.
         match (rule.cost, rule.is_penalized(), rule.ways) {
-            (CellCost::Coarse, false, _) => with!(2, false, 1),
-            (CellCost::Coarse, true, _) => with!(2, true, 1),
+            (CellCost::Coarse, false, _) if const { !Self::TRACES } => with!(2, false, 1),
+            (CellCost::Coarse, true, _) if const { !Self::TRACES } => with!(2, true, 1),
             (CellCost::Squared, false, 1) => with!(0, false, 1),
             (CellCost::Squared, true, 1) => with!(0, true, 1),
-            (CellCost::Squared, false, _) => with!(0, false, 2),
-            (CellCost::Squared, true, _) => with!(0, true, 2),
+            (CellCost::Squared, false, _) if const { !Self::TRACES } => with!(0, false, 2),
+            (CellCost::Squared, ..) => with!(0, true, 2),
             (_, false, 1) => with!(1, false, 1),
             (_, true, 1) => with!(1, true, 1),
-            (_, false, _) => with!(1, false, 2),
-            (_, true, _) => with!(1, true, 2),
+            _ => with!(1, true, 2),
         }
     }
 }
@@ -76,6 +78,9 @@ pub struct Strips<S: Simd, const V: usize, const W: usize> {
     pub column: Vec<[Cell<S, W>; V]>,
     /// The cost of the cell above it.
     pub corner: [S::f32s; V],
+    /// Likewise for traces; else empty, and not used.
+    origins: Vec<[Origins<S, W>; V]>,
+    pub corner_origin: [S::u32s; V],
     /// For each of the first rows, the lanes that leave it out. Such a row mirrors the one above.
     skips: Vec<[S::mask32s; V]>,
 }
@@ -83,7 +88,7 @@ pub struct Strips<S: Simd, const V: usize, const W: usize> {
 impl<S: Simd, const V: usize, const W: usize> Strips<S, V, W> {
     /// Strips of `rows` rows, of which each lane leaves out the first `skipped`.
     #[inline(always)]
-    pub fn new(simd: S, rows: usize, skipped: [S::u32s; V]) -> Self {
+    pub fn new(simd: S, rows: usize, skipped: [S::u32s; V], traces: bool) -> Self {
         let zeros = S::f32s::splat(simd, 0.0);
         let mut skips = Vec::new();
         for (v, skipped) in skipped.into_iter().enumerate() {
@@ -98,8 +103,16 @@ impl<S: Simd, const V: usize, const W: usize> Strips<S, V, W> {
             query: vec![[zeros; V]; rows],
             column: vec![[Cell::splat(simd, 0.0); V]; rows],
             corner: [zeros; V],
+            origins: vec![[Origins::splat(simd, 0); V]; if traces { rows } else { 0 }],
+            corner_origin: [zeros.to_bits(); V],
             skips,
         }
+    }
+
+    /// Sets where the paths to one lane's cell of the latest column began.
+    #[inline(always)]
+    pub fn set_origin(&mut self, row: usize, (v, lane): (usize, usize), origin: u32) {
+        self.origins[row][v].0.iter_mut().for_each(|way| way[lane] = origin);
     }
 }
 
@@ -107,6 +120,8 @@ impl<S: Simd, const V: usize, const W: usize> Strips<S, V, W> {
 #[derive(Clone, Copy)]
 pub struct Front<S: Simd, const V: usize, const C: usize, const W: usize> {
     pub cells: [[Cell<S, W>; C]; V],
+    /// Only for traces.
+    pub origins: [[Origins<S, W>; C]; V],
     pub samples: [[S::f32s; C]; V],
 }
 
@@ -114,42 +129,57 @@ impl<S: Simd, const V: usize, const C: usize, const W: usize> Front<S, V, C, W> 
     #[inline(always)]
     pub fn zeros(simd: S) -> Self {
         let zeros = Cell::splat(simd, 0.0);
-        Self { cells: [[zeros; C]; V], samples: [[zeros.0[0]; C]; V] }
+        Self {
+            cells: [[zeros; C]; V],
+            origins: [[Origins::splat(simd, 0); C]; V],
+            samples: [[zeros.0[0]; C]; V],
+        }
     }
 
     /// Moves from the row above the strips to their last row.
     #[inline(always)]
-    pub fn cross<R: Recurrence>(&mut self, strips: &mut Strips<S, V, W>, penalty: S::f32s) {
-        let mut diagonal = strips.corner;
+    pub fn cross<R: Recurrence>(
+        &mut self,
+        strips: &mut Strips<S, V, W>,
+        penalty: S::f32s,
+        traces: bool,
+    ) {
+        let mut diagonal = (strips.corner, strips.corner_origin);
         for v in 0..V {
             strips.corner[v] = self.cells[v][C - 1].0[0];
+            if traces {
+                strips.corner_origin[v] = self.origins[v][C - 1].0[0];
+            }
         }
         // Slices of known length, so that the loops read no lengths and check no bounds.
         let (query, skips) = (&strips.query[..], &strips.skips[..]);
         let rows = query.len();
         let column = &mut strips.column[..rows];
+        let origins = &mut strips.origins[..if traces { rows } else { 0 }];
         let masked = skips.len().min(rows);
         for row in 0..masked {
-            let skip = Some(&skips[row]);
-            self.descend::<R>(&query[row], &mut column[row], &mut diagonal, penalty, skip);
+            let latest = (&mut column[row], if traces { Some(&mut origins[row]) } else { None });
+            self.descend::<R>(&query[row], latest, &mut diagonal, penalty, Some(&skips[row]));
         }
         for row in masked..rows {
-            self.descend::<R>(&query[row], &mut column[row], &mut diagonal, penalty, None);
+            let latest = (&mut column[row], if traces { Some(&mut origins[row]) } else { None });
+            self.descend::<R>(&query[row], latest, &mut diagonal, penalty, None);
         }
     }
 
-    /// Moves down by one row, whose latest cell is `latest`. `diagonal` is the cost of the cell
-    /// above that one, and moves down too.
+    /// Moves down by one row, whose latest cell is `latest`, with its origins in a trace.
+    /// `diagonal` is way 0 of the cell above that one, and moves down too.
     #[inline(always)]
     fn descend<R: Recurrence>(
         &mut self,
         query: &[S::f32s; V],
-        latest: &mut [Cell<S, W>; V],
-        diagonal: &mut [S::f32s; V],
+        (latest, mut origins): (&mut [Cell<S, W>; V], Option<&mut [Origins<S, W>; V]>),
+        (diagonal, diagonal_origin): &mut ([S::f32s; V], [S::u32s; V]),
         penalty: S::f32s,
         skip: Option<&[S::mask32s; V]>,
     ) {
         let (before, mut left) = (*latest, *latest);
+        let origins_before = origins.as_deref().copied();
         let penalty = if R::PENALIZED { Some(penalty) } else { None };
         for c in 0..C {
             for v in 0..V {
@@ -160,10 +190,21 @@ impl<S: Simd, const V: usize, const C: usize, const W: usize> Front<S, V, C, W> 
                     cell = up.or(skip[v], cell);
                 }
                 (diagonal[v], left[v], self.cells[v][c]) = (up.0[0], cell, cell);
+                if let Some(left) = &mut origins {
+                    let up = self.origins[v][c];
+                    let mut own = neighbours.origins(diagonal_origin[v], up, left[v]);
+                    if let Some(skip) = skip {
+                        own = up.or(skip[v], own);
+                    }
+                    (diagonal_origin[v], left[v], self.origins[v][c]) = (up.0[0], own, own);
+                }
             }
         }
         for v in 0..V {
             diagonal[v] = before[v].0[0];
+            if let Some(before) = &origins_before {
+                diagonal_origin[v] = before[v].0[0];
+            }
         }
         *latest = left;
     }
