@@ -17,9 +17,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import librosa
 import numpy as np
 from dtaidistance.subsequence.dtw import subsequence_alignment
+from librosa.sequence import dtw
 from numpy.typing import NDArray
 from tslearn.metrics import dtw_subsequence_path
 from tslearn.preprocessing import TimeSeriesScalerMeanVariance
@@ -87,9 +87,7 @@ def of_tslearn_scaled(*signals: Signal) -> Match:
 
 def of_librosa(query: Signal, reference: Signal, metric: str, penalty: float = 0) -> Match:
     weights = np.array([0, penalty, penalty])
-    cells, path = librosa.sequence.dtw(
-        query.T, reference.T, subseq=True, metric=metric, weights_add=weights
-    )
+    cells, path = dtw(query.T, reference.T, subseq=True, metric=metric, weights_add=weights)
     return Match.of_peer(cells[-1].min(), path[::-1])
 
 
