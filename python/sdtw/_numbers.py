@@ -17,12 +17,15 @@ def as_array(values: Any, role: str) -> NDArray[Any]:
     """``values`` on the host, in any dtype."""
     if isinstance(values, np.ndarray):
         return values if np.ma.isMaskedArray(values) else np.asarray(values)
-    if hasattr(values, "__dlpack__"):
+    # Arrow has DLPack too, but not for missing values or lists.
+    if hasattr(values, "__dlpack__") and not hasattr(values, "to_pylist"):
         return _from_tensor(values)
     first = values[0] if isinstance(values, (list, tuple)) and values else None
     if hasattr(first, "__dlpack__") and not isinstance(first, np.generic):
         values = [as_array(item, role) for item in values]
     try:
+        if hasattr(first, "__len__") and any(map(np.ma.isMaskedArray, values)):
+            return np.ma.array(values)
         array = np.asarray(values)
     except ValueError as cause:
         raise ValueError(f"{role}: {cause}") from None

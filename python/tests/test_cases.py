@@ -133,7 +133,8 @@ def test_normalize_and_matrix_keep_the_detail_beside_an_offset():
 
 
 def test_a_drifting_reference_gets_a_note_and_rolling_finds_the_excerpt():
-    reference = np.linspace(0, 20, 5000) + RNG.normal(size=5000)
+    steady = np.random.default_rng(5).normal(size=5000)
+    reference = np.linspace(0, 20, 5000) + steady
     _, notes = search(reference[700:800], reference, normalize=True, stretch=2)
     assert 'normalize="rolling"' in notes[0] and 'normalize="window"' in notes[0]
     for window in (None, 100):
@@ -141,7 +142,6 @@ def test_a_drifting_reference_gets_a_note_and_rolling_finds_the_excerpt():
             reference[700:800], reference, normalize="rolling", rolling_window=window
         )
         assert (spans[0][:2], notes) == ((700, 800), [])
-    steady = RNG.normal(size=5000)
     assert search(steady[700:800], steady, normalize=True)[1] == []
 
 

@@ -86,6 +86,9 @@ def test_missing_values_are_gaps_and_cost_no_digit(form, offset):
 def test_masked_floats_are_gaps():
     with pytest.warns(sdtw.Note, match="1 of 4"):
         assert spans(sdtw.search([1], np.ma.array([1.0, 2, 1, 3], mask=[1, 0, 0, 0]))) == [(2, 3)]
+    channels = [np.ones(2), np.ma.array([2, 2], mask=[1, 0])]
+    with pytest.warns(sdtw.Note, match="1 of 2"):
+        assert spans(sdtw.search([[1], [2]], channels, channel_axis=-2)) == [(1, 2)]
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])

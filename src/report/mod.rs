@@ -4,6 +4,7 @@ mod caller;
 pub(crate) mod devices;
 mod drift;
 pub(crate) mod matches;
+#[cfg(feature = "cli")]
 pub(crate) mod moments;
 pub(crate) mod notes;
 mod plot;
