@@ -55,4 +55,4 @@ pub use error::{Error, Result};
 pub use progress::Progress;
 pub use search::{Cost, Match, Normalization, SearchOptions, Searcher, WatchOptions, Watcher};
 pub use shard::Shard;
-pub use signals::{MAX_CHANNELS, Signals};
+pub use signals::{MAX_CHANNELS, Signals, Value};

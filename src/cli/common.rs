@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use crate::request::slurm_cpus;
-use crate::{Backend, Engine, EngineOptions, Progress};
+use crate::{Backend, Cost, Engine, EngineOptions, Progress};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -27,6 +27,21 @@ pub struct EngineArgs {
     threads: Option<usize>,
 }
 
+/// Which paths are allowed, and what they cost.
+#[derive(clap::Args)]
+pub struct ScoringArgs {
+    /// The cost of pairing two samples
+    #[arg(long, default_value = Cost::default().name())]
+    #[arg(value_parser = one_of::<Cost>(Cost::ALL.map(Cost::name)))]
+    pub cost: Cost,
+    /// Added for every step that repeats a sample of either signal
+    #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
+    pub penalty: f64,
+    /// Pair no sample of either signal with more than S of the other; 1 to 4 [default: no limit]
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    pub stretch: Option<usize>,
+}
+
 /// Parses one of the library's named values. Help and completions list the `names`.
 pub fn one_of<T>(names: impl Into<PossibleValuesParser>) -> impl TypedValueParser<Value = T>
 where
@@ -42,6 +57,17 @@ impl EngineArgs {
             // This fails only when the pool exists already, from an earlier call.
             let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
         }
+    }
+
+    /// For a command that has no GPU code.
+    pub fn open_cpu(&self) -> Engine {
+        self.limit_threads();
+        let engine = Engine::cpu();
+        note(format_args!("back end: {engine}"));
+        if matches!(self.backend, Backend::Hip | Backend::Cuda) || self.device.is_some() {
+            print_note("this command runs on the CPU alone, whichever GPU is asked for");
+        }
+        engine
     }
 
     /// Opens the back end and names it on stderr. See [`EngineOptions::core_seconds`].

@@ -101,6 +101,22 @@ impl TwoInputArgs {
         references: &[PathBuf],
         wanted: [Wanted; 2],
     ) -> anyhow::Result<(Part, Vec<Input>)> {
+        let (part, options) = self.read_queries((queries, shard), references, wanted)?;
+        let references = references.iter().map(|path| {
+            let mut input = io::read(path, &options)?;
+            input.notes.extend(input.form.passed_over_top.then(|| read_whole(path)));
+            Ok(input)
+        });
+        Ok((part, references.collect::<crate::Result<_>>()?))
+    }
+
+    /// The first half of [`read`](Self::read): the queries, and how to read the references.
+    pub fn read_queries(
+        &self,
+        (queries, shard): (&Path, Shard),
+        references: &[PathBuf],
+        wanted: [Wanted; 2],
+    ) -> anyhow::Result<(Part, ReadOptions)> {
         let paths = references.iter().map(PathBuf::as_path).chain([queries]);
         if paths.filter(|&path| path == Path::new("-")).count() > 1 {
             return Err(usage_error("only one of the inputs can be standard input"));
@@ -127,12 +143,7 @@ impl TwoInputArgs {
         if !self.reference_column.is_empty() {
             options.columns = self.reference_column.clone();
         }
-        let references = references.iter().map(|path| {
-            let mut input = io::read(path, &options)?;
-            input.notes.extend(input.form.passed_over_top.then(|| read_whole(path)));
-            Ok(input)
-        });
-        Ok((part, references.collect::<crate::Result<_>>()?))
+        Ok((part, options))
     }
 }
 

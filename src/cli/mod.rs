@@ -19,6 +19,7 @@ mod prepare;
 mod search;
 mod termination;
 mod throughput;
+mod watch;
 
 use std::{env, io, process::ExitCode};
 
@@ -38,6 +39,8 @@ struct Cli {
 enum Command {
     /// Find where each query fits in a reference
     Search(search::Args),
+    /// Report matches in a stream as it arrives
+    Watch(watch::Args),
     /// Place raw nanopore reads on a genome
     Map(map::Args),
     /// Score mapping calls against a truth PAF
@@ -82,6 +85,7 @@ pub fn main() -> ExitCode {
     termination::install();
     let outcome = match command {
         Command::Search(args) => search::run(args),
+        Command::Watch(args) => watch::run(args),
         Command::Map(args) => map::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Normalize(args) => normalize::run(args),

@@ -21,10 +21,14 @@ mod options;
 mod output;
 #[cfg(feature = "formats")]
 mod overwrite;
+#[cfg(feature = "cli")]
+mod pipe;
 #[cfg(feature = "formats")]
 mod read;
 #[cfg(feature = "formats")]
 mod source;
+#[cfg(feature = "cli")]
+mod stream;
 #[cfg(feature = "formats")]
 mod table;
 #[cfg(feature = "formats")]
@@ -50,5 +54,6 @@ pub(crate) use {
     overwrite::refuse_to_overwrite,
     read::read_finite,
     source::display_name,
+    stream::Stream,
     write::{write_like, write_scaled_matrix},
 };

@@ -101,7 +101,12 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Input> {
 ///
 /// Of a `.npy` or `.raw` file, only the shard's own signals are decoded.
 pub fn read_shard(path: &Path, options: &ReadOptions, shard: Shard) -> Result<Part> {
-    let source = Source::open(path, options.dtype)?;
+    let mut part = read_source(Source::open(path, options.dtype)?, options, shard)?;
+    part.form.file = FileId::of_input(path);
+    Ok(part)
+}
+
+pub(super) fn read_source(source: Source, options: &ReadOptions, shard: Shard) -> Result<Part> {
     let (name, mut format) = (source.name, source.writable_as());
     let mut part = match open(source, options)? {
         Contents::Array(array) => array.into_part(options, shard)?,
@@ -117,7 +122,6 @@ pub fn read_shard(path: &Path, options: &ReadOptions, shard: Shard) -> Result<Pa
         }
     };
     (part.form.format, part.form.channel_axis) = (format, options.channels);
-    part.form.file = FileId::of_input(path);
     Ok(part)
 }
 
@@ -150,7 +154,7 @@ pub(crate) fn read_finite(path: &Path) -> Result<Signals<'static>> {
     Ok(if signals.is_wide() { signals.with_samples(signals.samples().to_vec()) } else { signals })
 }
 
-fn named(name: &Path, notes: &[String]) -> Vec<String> {
+pub(super) fn named(name: &Path, notes: &[String]) -> Vec<String> {
     notes.iter().map(|note| format!("{}: {note}", name.display())).collect()
 }
 

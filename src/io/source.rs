@@ -58,14 +58,26 @@ impl<'a> Source<'a> {
             let mappable = file.metadata()?.is_file().then(|| file.try_clone()).transpose()?;
             Ok((Box::new(file), mappable))
         };
-        let (mut reader, mut file) = open().map_err(Error::io(name))?;
-        let (mut start, mut kind) = (peek(&mut reader).map_err(Error::io(name))?, extension(name));
+        let (reader, file) = open().map_err(Error::io(name))?;
+        Self::of(name, reader, file, dtype, usize::MAX)
+    }
+
+    /// Judges the format by no more than the bytes that have `arrived`.
+    pub fn of(
+        name: &'a Path,
+        mut reader: Box<dyn Read>,
+        mut file: Option<File>,
+        dtype: Option<Dtype>,
+        arrived: usize,
+    ) -> Result<Self> {
+        let (mut start, mut kind) =
+            (peek(&mut reader, arrived).map_err(Error::io(name))?, extension(name));
         // Headerless samples may start with any three bytes.
         let may_be_samples = dtype.is_some() && kind != "gz";
         let is_gzipped = start.starts_with(b"\x1f\x8b\x08") && !may_be_samples;
         if is_gzipped {
             (reader, file) = (Box::new(Gzip(MultiGzDecoder::new(reader))), None);
-            start = peek(&mut reader).map_err(Error::io(name))?;
+            start = peek(&mut reader, arrived).map_err(Error::io(name))?;
             if kind == "gz" {
                 kind = extension(&name.with_extension(""));
             }
@@ -106,9 +118,9 @@ impl<'a> Source<'a> {
 }
 
 /// The first bytes of `reader`, which will give them again.
-fn peek(reader: &mut Box<dyn Read>) -> io::Result<Vec<u8>> {
+fn peek(reader: &mut Box<dyn Read>, most: usize) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
-    reader.take(4096).read_to_end(&mut start)?;
+    reader.take(most.min(4096) as u64).read_to_end(&mut start)?;
     let rest = std::mem::replace(reader, Box::new(io::empty()));
     *reader = Box::new(Cursor::new(start.clone()).chain(rest));
     Ok(start)

@@ -12,8 +12,8 @@ use super::arrays::{Block, Numbers};
 use super::search::Columns;
 use super::{Batch, Keywords, Placement, work};
 use crate::report::notes;
-use crate::search::{Exact, Value, core_seconds};
-use crate::{Engine, Match, Progress, Result, WatchOptions};
+use crate::search::core_seconds;
+use crate::{Engine, Match, Progress, Result, Value, WatchOptions};
 
 #[pyclass(frozen, module = "sdtw._native")]
 pub struct Watcher {
@@ -117,5 +117,5 @@ fn feed<T: Value>(
 ) -> Result<Vec<Match>> {
     let Some(missing) = missing else { return watcher.feed(values, progress) };
     let exact = |(value, &is_gap): (&T, _)| if is_gap { f64::NAN.exact() } else { value.exact() };
-    watcher.feed(&Vec::<Exact>::from_iter(values.iter().zip(missing).map(exact)), progress)
+    watcher.feed(&Vec::from_iter(values.iter().zip(missing).map(exact)), progress)
 }

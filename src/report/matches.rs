@@ -101,6 +101,31 @@ impl Found {
     }
 }
 
+/// The TSV of matches that are reported as they come.
+pub(crate) struct StreamTable<'a> {
+    /// One for each query.
+    pub names: Names<'a>,
+}
+
+impl StreamTable<'_> {
+    pub fn header(&self) -> String {
+        format!("query\tstart\tend\tcost{}\n", if self.names.is_some() { "\tname" } else { "" })
+    }
+
+    pub fn rows(&self, matches: &[Match]) -> Vec<u8> {
+        let mut rows = Vec::new();
+        for found @ Match { query, start, end, .. } in matches {
+            rows.extend(format!("{query}\t{start}\t{end}\t").bytes());
+            push_cost(&mut rows, found);
+            if let Some(names) = self.names {
+                rows.extend(format!("\t{}", as_cell(&names[*query])).bytes());
+            }
+            rows.push(b'\n');
+        }
+        rows
+    }
+}
+
 type Names<'a> = Option<&'a [String]>;
 
 /// Whether float32 cannot hold the cost.

@@ -23,8 +23,7 @@ pub(crate) use check::ENTRY;
 pub use options::{Normalization, SearchOptions};
 use searcher::refuse_long_queries;
 pub use searcher::{Alignment, Searcher};
-pub(crate) use stream::Exact;
-pub use stream::{Value, WatchOptions, Watcher};
+pub use stream::{WatchOptions, Watcher};
 pub use throughput::StageTimes;
 use tuning::Tuning;
 

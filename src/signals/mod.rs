@@ -3,6 +3,7 @@
 mod samples;
 mod storage;
 mod units;
+mod value;
 
 use std::{borrow::Cow, fmt, ops::Range, sync::Arc};
 
@@ -12,6 +13,8 @@ pub(crate) use samples::Samples;
 pub(crate) use storage::Values;
 use storage::{Float, Storage, Wide};
 pub(crate) use units::Units;
+pub(crate) use value::Exact;
+pub use value::Value;
 
 use crate::{Error, Result};
 

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 const BLOCK_BYTES: usize = 1 << 17;
 /// Titles, the header and the start of the numbers must lie within this much text.
-const HEAD_BYTES: usize = 1 << 20;
+pub const HEAD_BYTES: usize = 1 << 20;
 
 /// Where a block may end.
 #[derive(Clone, Copy)]
@@ -38,9 +38,11 @@ pub struct Blocks<'a> {
 
 impl<'a> Blocks<'a> {
     pub fn open(source: Source<'a>) -> Result<Self> {
-        let name = source.name;
-        let reader = DecodeReaderBytesBuilder::new().strip_bom(true).build(source.into_reader());
-        let (reader, pending) = (Box::new(reader), Vec::new());
+        Self::of(source.name, decoded(source))
+    }
+
+    pub fn of(name: &'a Path, reader: Box<dyn Read>) -> Result<Self> {
+        let pending = Vec::new();
         let mut blocks =
             Self { name, lines_dropped: 0, reader, pending, is_drained: false, is_mid_line: false };
         blocks.fill(HEAD_BYTES)?;
@@ -114,8 +116,13 @@ impl<'a> Blocks<'a> {
     }
 }
 
+/// The text as UTF-8, without a byte order mark.
+pub fn decoded(source: Source) -> Box<dyn Read> {
+    Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(source.into_reader()))
+}
+
 /// The last line end outside quotes or, after a stray quote, the last of all.
-fn last_line_end(text: &[u8]) -> Option<usize> {
+pub fn last_line_end(text: &[u8]) -> Option<usize> {
     if !text.contains(&b'\n') && !text.contains(&b'\r') {
         return None;
     }

@@ -9,6 +9,7 @@ use super::blocks::{Block, Blocks, Cut};
 use super::cells::{Cursor, Dialect, Kind, is_comment, text, unquote};
 use crate::io::layout::excerpt;
 use crate::io::numbers::Numbers;
+use crate::signals::Exact;
 use crate::{Error, Result};
 
 /// What is taken from each line.
@@ -66,7 +67,72 @@ struct Piece {
 /// What is wrong in a block: its line there and its cell, both from 0, and the cause.
 type Fault = (usize, Option<usize>, String);
 
+/// How far the blocks so far have got.
+pub struct Tally {
+    /// The number of the next line.
+    pub line: usize,
+    rows: usize,
+    /// How many blank lines there are since the last row.
+    blanks: usize,
+}
+
+impl Tally {
+    pub fn at(line: usize) -> Self {
+        Self { line, rows: 0, blanks: 0 }
+    }
+
+    /// A fault in the next block, whose first line has had `before` cells already.
+    fn explain(&self, (within, cell, cause): Fault, before: usize) -> String {
+        let before = if within == 0 { before } else { 0 };
+        let cell = cell.map(|cell| format!(", value {}", cell + before + 1));
+        format!("line {}{}: {cause}", self.line + within, cell.unwrap_or_default())
+    }
+
+    fn add(&mut self, piece: &Piece, blanks: Blanks) -> Result<(), String> {
+        if let (Some((within, lead)), Blanks::Spacing([first, others])) = (piece.lead, blanks) {
+            let found = take(&mut self.blanks) + lead;
+            if found != if self.rows == 0 { first } else { others } {
+                return Err(format!("line {}: {UNEVEN_BLANKS}", self.line + within - found));
+            }
+        }
+        self.rows += piece.rows;
+        self.line += piece.lines;
+        self.blanks += piece.blanks;
+        Ok(())
+    }
+}
+
 impl Plan {
+    /// How many columns it takes; 0 if lines are rows of any length.
+    pub fn chosen(&self) -> usize {
+        self.slots.iter().flatten().count()
+    }
+
+    /// Puts the values of whole lines in `values`: after an error, those of the lines before it.
+    pub fn parse_lines(
+        &self,
+        bytes: Vec<u8>,
+        tally: &mut Tally,
+        values: &mut Vec<Exact>,
+    ) -> Result<(), String> {
+        let (mut block, mut outcome) = (Block { bytes, continues_line: false }, Ok(()));
+        let piece = loop {
+            match self.parse_block(&block, self.chosen()) {
+                Ok(piece) => break piece,
+                Err(fault) => {
+                    let mut cursor = Cursor::new(&block.bytes, self.dialect);
+                    (0..fault.0).for_each(|_| _ = cursor.whole_line());
+                    block.bytes.truncate(block.bytes.len() - cursor.rest.len().max(1));
+                    outcome = Err(tally.explain(fault, 0));
+                }
+            }
+        };
+        tally.add(&piece, self.blanks)?;
+        *values = piece.values.iter().map(|&nearest| Exact { nearest, remainder: 0.0 }).collect();
+        piece.remainders.iter().for_each(|&(at, rest)| values[at].remainder = rest.into());
+        outcome
+    }
+
     /// Parses the blocks, after `edit` has seen each in turn.
     pub fn parse(
         &self,
@@ -74,24 +140,14 @@ impl Plan {
         cut: Cut,
         mut edit: impl FnMut(&mut Block),
     ) -> Result<Body> {
-        let chosen = self.slots.iter().flatten().count();
+        let chosen = self.chosen();
         let mut body = Body { lengths: vec![0; chosen], ..Body::default() };
-        let (name, mut line) = (blocks.name, blocks.lines_dropped + 1);
-        let (mut rows, mut blanks) = (0, 0);
+        let (name, mut tally) = (blocks.name, Tally::at(blocks.lines_dropped + 1));
         let mut merge = |continues_line: bool, piece: Result<Piece, Fault>| {
-            let piece = piece.map_err(|(within, cell, cause)| {
-                let before = body.lengths.last().filter(|_| continues_line && within == 0);
-                let cell = cell.map(|cell| format!(", value {}", cell + before.unwrap_or(&0) + 1));
-                format!("line {}{}: {cause}", line + within, cell.unwrap_or_default())
-            })?;
-            if let (Some((within, lead)), Blanks::Spacing([first, others])) =
-                (piece.lead, self.blanks)
-            {
-                let found = take(&mut blanks) + lead;
-                if found != if rows == 0 { first } else { others } {
-                    return Err(format!("line {}: {UNEVEN_BLANKS}", line + within - found));
-                }
-            }
+            let before = body.lengths.last().copied().filter(|_| continues_line);
+            let piece = piece.map_err(|fault| tally.explain(fault, before.unwrap_or(0)))?;
+            let rows = tally.rows;
+            tally.add(&piece, self.blanks)?;
             if chosen > 0 {
                 let ends = body.lengths.iter_mut().zip(&piece.lengths).filter(|end| *end.1 > 0);
                 ends.for_each(|(all, own)| *all = rows + own);
@@ -102,7 +158,6 @@ impl Plan {
                 }
                 body.lengths.extend(lengths);
             }
-            (rows, line, blanks) = (rows + piece.rows, line + piece.lines, blanks + piece.blanks);
             body.has_comments |= piece.has_comments;
             body.numbers.append(&piece.values, &piece.remainders)
         };

@@ -9,6 +9,8 @@ mod cells;
 mod doubts;
 mod head;
 mod line;
+#[cfg(feature = "cli")]
+mod lines;
 mod raw;
 mod signals;
 
@@ -23,6 +25,11 @@ use body::{Blanks, Plan};
 use cells::Kind;
 use head::Head;
 use raw::Raw;
+#[cfg(feature = "cli")]
+pub(super) use {
+    blocks::HEAD_BYTES,
+    lines::{Lines, Start},
+};
 
 /// From here on, float64 cannot hold every integer.
 const LONG_INTEGER: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -99,9 +106,13 @@ impl<'a> Text<'a> {
         Error::in_file(self.blocks.name, cause)
     }
 
-    fn parse(&mut self, plan: Plan, cut: Cut) -> Result<(Numbers, Vec<usize>)> {
+    /// The plan that takes every cell.
+    fn plan(&self) -> Plan {
         let skips_empty_rows = self.options.blank_lines == Some(BlankLines::Skip);
-        let plan = Plan { dialect: self.head.dialect, skips_empty_rows, ..plan };
+        Plan { dialect: self.head.dialect, skips_empty_rows, ..Plan::default() }
+    }
+
+    fn parse(&mut self, plan: Plan, cut: Cut) -> Result<(Numbers, Vec<usize>)> {
         let body = plan.parse(&mut self.blocks, cut, |_| ())?;
         self.form.is_partial |= body.has_comments;
         Ok((body.numbers, body.lengths))
@@ -110,7 +121,7 @@ impl<'a> Text<'a> {
     /// Every row, and its length.
     fn rows(&mut self) -> Result<(Numbers, Vec<usize>)> {
         let (numbers, mut lengths) =
-            self.parse(Plan::default(), Cut::AtCells(self.head.dialect.separator))?;
+            self.parse(self.plan(), Cut::AtCells(self.head.dialect.separator))?;
         lengths.truncate(lengths.iter().rposition(|&length| length > 0).map_or(0, |at| at + 1));
         match lengths.iter().position(|&length| length == 0) {
             None if lengths.is_empty() => Err(self.refusal("it has no numbers")),
@@ -123,6 +134,13 @@ impl<'a> Text<'a> {
 
     /// The `picked` columns, row after row, and the length of each up to its last filled cell.
     pub fn columns(&mut self, picked: &[usize]) -> Result<(Numbers, Vec<usize>)> {
+        let plan = self.column_plan(picked)?;
+        let (mut numbers, lengths) = self.parse(plan, Cut::AtLines)?;
+        numbers.truncate(lengths.iter().max().unwrap_or(&0) * picked.len());
+        Ok((numbers, lengths))
+    }
+
+    fn column_plan(&mut self, picked: &[usize]) -> Result<Plan> {
         let (head, filled) = (&self.head, self.head.filled_columns());
         let width = head.width();
         let mut slots = vec![None; width];
@@ -151,9 +169,6 @@ impl<'a> Text<'a> {
         let mut from_word = head.rows.iter().skip_while(|row| row.kind(0) != Kind::Word);
         let is_labelled =
             head.rows[0].kind(0) == Kind::Word || from_word.any(|row| row.kind(0).is_digits());
-        let plan = Plan { slots, blanks, is_labelled, ..Plan::default() };
-        let (mut numbers, lengths) = self.parse(plan, Cut::AtLines)?;
-        numbers.truncate(lengths.iter().max().unwrap_or(&0) * picked.len());
-        Ok((numbers, lengths))
+        Ok(Plan { slots, blanks, is_labelled, ..self.plan() })
     }
 }

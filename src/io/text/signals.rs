@@ -118,7 +118,7 @@ impl<'a> Text<'a> {
     }
 
     /// Refuses a table whose header or first rows show that not every column is a signal.
-    fn check_every_column_is_signal(&self, filled: &[usize]) -> Result<()> {
+    pub(super) fn check_every_column_is_signal(&self, filled: &[usize]) -> Result<()> {
         let (names, rows) = (&self.head.names, &self.head.rows);
         // One bad cell, or a number in another dialect, gets a better message from the parser.
         let is_text = |&&at: &&usize| {

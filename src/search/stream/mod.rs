@@ -11,15 +11,11 @@ mod scalar;
 mod skim;
 #[cfg(test)]
 mod tests;
-mod value;
 
 use std::mem::take;
 
-pub(crate) use value::Exact;
-pub use value::Value;
-
 use super::{Cost, Match, SearchOptions, refuse_long_queries};
-use crate::{Engine, Error, Progress, Result, Signals};
+use crate::{Engine, Error, Progress, Result, Signals, Value};
 use group::{Group, Setting};
 
 /// A match waits at most for this many values of the stream, or if that is longer, for
@@ -152,7 +148,7 @@ impl Watcher {
     /// Samples that are refused change nothing. If the call is cancelled,
     /// [`position`](Self::position) says how far it got, and the next call gives its matches.
     pub fn feed<T: Value>(&mut self, values: &[T], progress: Progress) -> Result<Vec<Match>> {
-        if values.len() % self.channels != 0 {
+        if !values.len().is_multiple_of(self.channels) {
             return Err(Error::Input(format!(
                 "{} values are not a whole number of samples of {} channels",
                 values.len(),

@@ -13,6 +13,15 @@ pub struct Exact {
     pub remainder: f64,
 }
 
+impl Exact {
+    /// `large + small`, where `large` is 0 or at least as large in magnitude.
+    #[inline]
+    pub(crate) fn sum(large: f64, small: f64) -> Self {
+        let nearest = large + small;
+        Self { nearest, remainder: large - nearest + small }
+    }
+}
+
 impl Value for Exact {
     #[inline]
     fn exact(self) -> Exact {
@@ -38,10 +47,7 @@ macro_rules! long_integers {
         impl Value for $type {
             #[inline]
             fn exact(self) -> Exact {
-                // Both halves are exact, and so is what their sum rounds off.
-                let (high, low) = ((self >> 32) as f64 * 2f64.powi(32), f64::from(self as u32));
-                let nearest = high + low;
-                Exact { nearest, remainder: high - nearest + low }
+                Exact::sum((self >> 32) as f64 * 2f64.powi(32), f64::from(self as u32))
             }
         }
     )+};
