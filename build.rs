@@ -35,12 +35,13 @@ fn embed_kernels() -> Result<(), Box<dyn Error>> {
 mod bindings {
     use std::{env, error::Error, path::PathBuf};
 
-    const RUNTIME: &str = "hip(Init|RuntimeGetVersion|GetErrorName|GetDeviceCount|SetDevice\
+    const RUNTIME: &str = "hip(Init|RuntimeGetVersion|GetErrorName|GetDeviceCount|(Get|Set)Device\
         |GetDevicePropertiesR0600|DeviceGetAttribute\
         |Malloc|Free|HostMalloc|HostFree|Memcpy(HtoD|DtoH|DtoD)Async|MemsetD32Async\
         |Stream(CreateWithFlags|Synchronize|Destroy)\
         |Event(CreateWithFlags|Record|Synchronize|ElapsedTime|Destroy)\
-        |Module(LoadData|Unload|GetFunction|LaunchKernel))\
+        |Module(LoadData|Unload|GetFunction|LaunchKernel)\
+        |ModuleOccupancyMaxActiveBlocksPerMultiprocessor)\
         |hipDeviceProp_tR0000|hipDeviceArch_t|hipStreamNonBlocking";
     const RTC: &str = "hiprtc(GetErrorString|(Create|Compile|Destroy)Program\
         |GetProgramLog(Size)?|GetCode(Size)?)";

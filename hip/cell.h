@@ -43,10 +43,10 @@ INLINE u32 with_channel(u32 cost, float q, float r) {
 #define HIGHEST INFINITE
 INLINE u32 cheaper(u32 a, u32 b) { return smaller(a, b); }
 INLINE u32 with_penalty(u32 cost, float penalty) { return bits_of(float_of(cost) + penalty); }
-INLINE u32 with_channel(u32 cost, float q, float r) {
-  const float d = r - q;
+INLINE u32 with_difference(u32 cost, float d) {
   return bits_of(COST == ABSOLUTE ? fabsf(d) + float_of(cost) : fused(d, d, float_of(cost)));
 }
+INLINE u32 with_channel(u32 cost, float q, float r) { return with_difference(cost, r - q); }
 #endif
 
 INLINE u32 cheapest(u32 a, u32 b, u32 c) { return cheaper(cheaper(a, b), c); }

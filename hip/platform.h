@@ -1,6 +1,11 @@
 // Every difference between vendors and wave widths. This header precedes each kernel's source.
 // The host defines WAVE (64 or 32 lanes), because `warpSize` is not a constant in every ROCm.
 
+// hipRTC takes further options from the environment.
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+#error "fast math would change the results"
+#endif
+
 typedef unsigned int u32;
 typedef unsigned long long u64;
 
@@ -52,10 +57,18 @@ INLINE Pair fused(Pair a, Pair b, Pair c) { return __builtin_elementwise_fma(a, 
 #define HAS_PACKED_FLOAT 0
 #endif
 
+// Two independent float32 operations can share an instruction, and dependent ones need a pause between.
+#if defined(__GFX11__) || defined(__GFX12__)
+#define HAS_DUAL_ISSUE 1
+#else
+#define HAS_DUAL_ISSUE 0
+#endif
+
 // Two unsigned 16-bit integers in a word, worked on at once. `add_distances` gives
 // sum + max(|a - b| - slack, 0) in each half, for a and b below 2048 and a slack of 0 or 1.
 #define BOTH_HALVES(x) ((x) * 0x10001u)
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+// NVRTC 11.8 knows Hopper, but not these instructions of it.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
 INLINE u32 smaller_halves(u32 a, u32 b) {
   asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
   return a;
@@ -89,9 +102,6 @@ INLINE u32 smaller_halves(u32 a, u32 b) { return __vminu2(a, b); }
 INLINE u32 add_distances(u32 sum, u32 a, u32 b, u32 slack) { return sum + __vsubus2(__vabsdiffu2(a, b), BOTH_HALVES(slack)); }
 #endif
 
-// Orders this thread's accesses to device memory as other blocks see them.
-INLINE void device_fence() { __threadfence(); }
-
 // Lets other waves run while this one waits for one of them.
 INLINE void pause_wave() {
 #ifdef __CUDACC_RTC__
@@ -102,6 +112,76 @@ INLINE void pause_wave() {
   __builtin_amdgcn_s_sleep(1);
 #endif
 }
+
+// Signals between the waves of one device. Every lane that wrote data calls `release_fence`; after
+// a `wave_barrier`, one calls `store_signal`. The data can be read once `await_signal` has returned.
+#ifndef __CUDACC_RTC__
+INLINE void release_fence() { __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent"); }
+INLINE void store_signal(u32* at, u32 value) { __hip_atomic_store(at, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); }
+INLINE void await_signal(const u32* at, u32 least) {
+  while (__hip_atomic_load(at, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT) < least) pause_wave();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+}
+#elif __CUDA_ARCH__ >= 700
+// The signal's own store and last load carry the ordering, as NVRTC 11 has no one-way fence.
+INLINE void release_fence() {}
+INLINE void store_signal(u32* at, u32 value) { asm volatile("st.release.gpu.u32 [%0], %1;" : : "l"(at), "r"(value) : "memory"); }
+INLINE void await_signal(const u32* at, u32 least) {
+  u32 value;
+  for (;; pause_wave()) {
+    asm volatile("ld.relaxed.gpu.u32 %0, [%1];" : "=r"(value) : "l"(at) : "memory");
+    if (value >= least) break;
+  }
+  asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(value) : "l"(at) : "memory");
+}
+#else
+// Before Volta there are no scoped atomics.
+INLINE void release_fence() { __threadfence(); }
+INLINE void store_signal(u32* at, u32 value) { *(volatile u32*)at = value; }
+INLINE void await_signal(const u32* at, u32 least) {
+  while (*(const volatile u32*)at < least) pause_wave();
+  __threadfence();
+}
+#endif
+
+// Hints for AMD's compiler, which change no result:
+//   uniform     every lane has this value, so it is counted and branched on once a wave
+//   pin         this value is in a register by here
+//   keep_order  no instruction moves past this point
+//   hold        this value is computed before the next `keep_order`. LLVM 17 needs telling, but
+//               LLVM 22 answers every pin with a no-op on gfx942 and gfx950
+//   TWO_WAVES   the kernel leaves registers for a second wave on its SIMD unit
+#ifdef __AMDGCN__
+#define IS_AMD_CODE 1
+#define TWO_WAVES __attribute__((amdgpu_waves_per_eu(2)))
+INLINE u32 uniform(u32 x) { return __builtin_amdgcn_readfirstlane(x); }
+template <class T> INLINE void pin(T& x) { asm volatile("" : "+v"(x)); }
+template <class T> INLINE void hold(T& x) {
+  if (__clang_major__ < 20) pin(x);
+}
+INLINE void keep_order() { __builtin_amdgcn_sched_barrier(0); }
+#else
+#define IS_AMD_CODE 0
+#define TWO_WAVES
+INLINE u32 uniform(u32 x) { return x; }
+template <class T> INLINE void pin(T&) {}
+template <class T> INLINE void hold(T&) {}
+INLINE void keep_order() {}
+#endif
+
+// Calls `body` with 0 to COUNT - 1. AMD's compilers ignore `#pragma unroll` on a long body.
+#ifdef __AMDGCN__
+#define INLINE_BODY __attribute__((always_inline))
+template <int COUNT, class Body> INLINE void unrolled(const Body& body) {
+  if constexpr (COUNT > 0) unrolled<COUNT - 1>(body), body(COUNT - 1);
+}
+#else
+#define INLINE_BODY
+template <int COUNT, class Body> INLINE void unrolled(const Body& body) {
+#pragma unroll
+  for (int index = 0; index < COUNT; index++) body(index);
+}
+#endif
 
 // Has both values computed before either is used. Left alone, clang 22 puts off a chain of selects
 // to the end of an unrolled loop, and spills the comparisons that they wait on.

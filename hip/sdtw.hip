@@ -22,7 +22,12 @@
 #define HELD_CHANNELS (CHANNELS > 0 ? CHANNELS : 1)
 // Strips load their samples a step ahead. The largest, which are meant for jobs that fill a wave,
 // save those registers and bring the samples into the cache between signals instead.
-#define LOADS_AHEAD (CHANNELS == 1 && ROWS <= 48 && 4 * ROWS < REGISTERS_FOR_TWO_WAVES)
+#define LOADS_AHEAD (CHANNELS == 1 && ROWS <= 48)
+// The plain cell has an order of its own on two kinds of AMD GPU; see `Strip::advance`.
+#define IS_PLAIN (LOADS_AHEAD && WAYS == 1 && COST != COARSE)
+#define WALKS_IN_PAIRS (IS_PLAIN && HAS_PACKED_FLOAT && COST == SQUARED)
+#define SUBTRACTS_AHEAD (IS_PLAIN && HAS_DUAL_ISSUE && !TRACE)
+#define LAG (COLUMNS / 2)
 
 // Offsets count elements. Keep in step with `DeviceJob`.
 struct Job {
@@ -103,6 +108,9 @@ struct alignas(TRACE ? 4 : ALIGNMENT(4 * COLUMNS)) Run {
 // The reference over a tile.
 struct Samples {
   float at[HELD_CHANNELS][COLUMNS];
+#if WALKS_IN_PAIRS
+  Pair pairs[LAG];  // of samples LAG apart
+#endif
   const float* in_memory;
   u64 stride;
 
@@ -111,10 +119,24 @@ struct Samples {
 #pragma unroll
     for (int k = 0; k < CHANNELS; k++) {
       const Run& run = *(const Run*)(in_memory + k * stride);
-      // Value by value: LLVM 17 copies a whole array through scratch memory.
+      // Value by value, here and below: LLVM 17 copies a whole array through scratch memory.
 #pragma unroll
       for (int j = 0; j < COLUMNS; j++) at[k][j] = run.at[j];
     }
+  }
+
+  // Takes over the one channel that was loaded ahead.
+  INLINE void copy(const Samples& other) {
+#pragma unroll
+    for (int j = 0; j < COLUMNS; j++) at[0][j] = other.at[0][j];
+#if WALKS_IN_PAIRS
+#pragma unroll
+    for (int j = 0; j < LAG; j++) {
+      Pair pair = {at[0][j], at[0][j + LAG]};
+      pin(pair);
+      pairs[j] = pair, at[0][j] = pair.x, at[0][j + LAG] = pair.y;
+    }
+#endif
   }
 
   INLINE float get(int column, u32 channel) const { return CHANNELS > 0 ? at[channel][column] : in_memory[channel * stride + column]; }
@@ -139,34 +161,75 @@ struct Strip {
 
     auto way_in = [&](int i, int j) { return enter(tile[i][j], tile[i][j + 1], tile[i + 1][j], penalty, i % 2 == 0); };
     auto keep = [&](int i, int j, Cell cell) { tile[i + 1][j + 1] = choose(i == 0 && skips_first_row, tile[0][j + 1], cell); };
-    auto compute = [&](int i, int j) {
-      if (i < 0 || i >= ROWS) return;
-      auto q = [&](u32 k) { return CHANNELS > 0 ? query[i][k] : query_in_memory[i][(u64)k * planes.query_stride]; };
-      auto r = [&](u32 k) { return reference.get(j, k); };
-      keep(i, j, add_cost<CHANNELS>(way_in(i, j), q, r, planes.channels));
+    auto is_row = [](int i) { return i >= 0 && i < ROWS; };
+#if WALKS_IN_PAIRS || SUBTRACTS_AHEAD
+    auto finish = [&](int i, int j, Cell cell, float d) {
+      cell.ways[0].cost = with_difference(cell.ways[0].cost, d);
+      keep(i, j, cell);
     };
-#if HAS_PACKED_FLOAT && COST == SQUARED && CHANNELS == 1 && WAYS == 1
-    // Two cells an instruction: one walks along the even rows, one along the odd rows just behind.
-    compute(0, 0);
+#endif
+#if WALKS_IN_PAIRS
+    // Two cells an instruction: one walks along the even rows, one along the odd rows half a tile
+    // behind. That way the same four pairs of samples serve every row.
+    auto row = [](int k) { return k / COLUMNS * 2; };
+    auto differences = [&](int k) {
+      const Pair samples = reference.pairs[k % LAG];
+      return Pair{query[row(k + LAG)][0], query[row(k) + 1][0]} - (k % COLUMNS < LAG ? samples.yx : samples);
+    };
+    // The first and the last LAG cells have no partner, but they share their subtractions.
+    constexpr int PAIRS = (ROWS - 1) * LAG;
+    Pair lone[LAG], d = differences(0);
 #pragma unroll
-    for (int k = 0; k < (ROWS + 1) / 2 * COLUMNS; k++) {
-      const int i0 = (k + 1) / COLUMNS * 2, j0 = (k + 1) % COLUMNS, i1 = k / COLUMNS * 2 + 1, j1 = k % COLUMNS;
-      if (i0 >= ROWS || i1 >= ROWS) {
-        compute(i0, j0), compute(i1, j1);
-        continue;
-      }
+    for (int j = 0; j < LAG; j++) lone[j] = Pair{query[0][0], query[ROWS - 1][0]} - reference.pairs[j];
+#pragma unroll
+    for (int j = 0; j < LAG; j++) finish(0, j, way_in(0, j), lone[j].x);
+#pragma unroll
+    for (int k = 0; k < PAIRS; k++) {
+      const int i0 = row(k + LAG), j0 = (k + LAG) % COLUMNS, i1 = row(k) + 1, j1 = k % COLUMNS;
       Cell a = way_in(i0, j0), b = way_in(i1, j1);
-      const Pair d = Pair{query[i0][0], query[i1][0]} - Pair{reference.at[0][j0], reference.at[0][j1]};
-      const Pair sum = fused(d, d, Pair{float_of(a.ways[0].cost), float_of(b.ways[0].cost)});
+      Pair sum = fused(d, d, Pair{float_of(a.ways[0].cost), float_of(b.ways[0].cost)});
+      // gfx942 idles if a packed result is used at once, so the next differences go in between.
+      keep_order();
+      if (k + 1 < PAIRS) d = differences(k + 1), hold(d);
+      hold(sum), keep_order();
       a.ways[0].cost = bits_of(sum.x), b.ways[0].cost = bits_of(sum.y);
       keep(i0, j0, a), keep(i1, j1, b);
     }
+#pragma unroll
+    for (int j = 0; j < LAG; j++) finish(ROWS - 1, LAG + j, way_in(ROWS - 1, LAG + j), lone[j].y);
+#else
+#if SUBTRACTS_AHEAD
+    float d[COLUMNS] = {reference.at[0][0] - query[0][0]};
+#endif
+    unrolled<ROWS + COLUMNS - 1>([&](int antidiagonal) INLINE_BODY {
+#if SUBTRACTS_AHEAD
+      // All minima first. Then the sums and the next differences are independent, and pair up.
+      Cell entered[COLUMNS];
+#pragma unroll
+      for (int j = 0; j < COLUMNS; j++)
+        if (is_row(antidiagonal - j)) entered[j] = way_in(antidiagonal - j, j);
+      keep_order();
+#pragma unroll
+      for (int j = 0; j < COLUMNS; j++) {
+        const int i = antidiagonal - j;
+        if (is_row(i)) finish(i, j, entered[j], d[j]);
+        if (is_row(i + 1)) d[j] = reference.at[0][j] - query[i + 1][0];
+      }
 #else
 #pragma unroll
-    for (int antidiagonal = 0; antidiagonal < ROWS + COLUMNS - 1; antidiagonal++) {
+      for (int j = COLUMNS - 1; j >= 0; j--) {
+        const int i = antidiagonal - j;
+        auto q = [&](u32 k) { return CHANNELS > 0 ? query[i][k] : query_in_memory[i][(u64)k * planes.query_stride]; };
+        auto r = [&](u32 k) { return reference.get(j, k); };
+        if (is_row(i)) keep(i, j, add_cost<CHANNELS>(way_in(i, j), q, r, planes.channels));
+      }
+      // Left alone, AMD's compilers work far ahead, and run out of registers.
 #pragma unroll
-      for (int j = COLUMNS - 1; j >= 0; j--) compute(antidiagonal - j, j);
-    }
+      for (int k = COLUMNS * WAYS - 1; k >= 0; k--)
+        if (const int j = k / WAYS; is_row(antidiagonal - j)) pin(tile[antidiagonal - j + 1][j + 1].ways[k % WAYS].cost);
+#endif
+      keep_order();
+    });
 #endif
 
     corner = tile[0][COLUMNS];
@@ -222,7 +285,8 @@ struct Reporter {
     u32 lowest = best.cost;
 #pragma unroll
     for (int j = 0; j < COLUMNS; j += 2) lowest = cheapest(row.at[j].ways[0].cost, row.at[(j + 1) % COLUMNS].ways[0].cost, lowest);
-    if (lowest == best.cost && step + 1 != block_end) return;
+    // With `&&`, LLVM 17 branches twice.
+    if ((lowest == best.cost) & (step + 1 != block_end)) return;
     if (lowest != best.cost) {
       best.cost = lowest;
 #pragma unroll
@@ -238,7 +302,7 @@ struct Reporter {
 #endif
 };
 
-KERNEL(4 * WAVE)
+KERNEL(4 * WAVE) TWO_WAVES
 sdtw(const Job* __restrict__ jobs,
      const u32* __restrict__ job_of_lane,  // NONE for an idle lane
      u32 waves,
@@ -256,7 +320,7 @@ sdtw(const Job* __restrict__ jobs,
   // Numbered in the order in which they start, waves only ever wait for one that is running.
   const u32 wave = from_lane(lane == 0 ? atomicAdd(signals, 1u) : 0u, 0);
   if (wave >= waves) return;
-  volatile u32* const written = signals + 1 + wave;
+  u32* const written = signals + 1 + wave;
 
   // An idle lane goes through the motions with the first job, and touches none of its rows.
   const u32 job_index = job_of_lane[wave * WAVE + lane];
@@ -299,6 +363,7 @@ sdtw(const Job* __restrict__ jobs,
   // The most steps of any lane: a maximum is the complement of the minimum of complements.
   u32 wave_steps = steps + delay;
   for (int mask = 1; mask < WAVE; mask *= 2) wave_steps = ~smaller(~wave_steps, ~from_lane_xor(wave_steps, mask));
+  wave_steps = uniform(wave_steps);
 
   __shared__ Exchange exchanges[4];
   Exchange& exchange = exchanges[threadIdx.x / WAVE];
@@ -308,14 +373,17 @@ sdtw(const Job* __restrict__ jobs,
   const float* const samples = reference + job.reference;
   Samples next;
   if (LOADS_AHEAD) next.load(samples, 0, planes.reference_stride);
+  // Without this, AMD's compilers wait for the first loads again in every step.
+#pragma unroll
+  for (int j = 0; j < COLUMNS; j++)
+    if (LOADS_AHEAD) pin(next.at[0][j]);
   u32 touched = 0, touching = 0;
 
   for (u32 tick = 0; tick < wave_steps; tick += STEPS_PER_SIGNAL) {
     if (tick < steps_in) {
       const u32 needed = smaller(tick + STEPS_PER_SIGNAL, steps_in);
       const u32 link = from_lane(job.edge, 0);
-      while (written[-1] < needed) pause_wave();
-      device_fence();
+      await_signal(written - 1, needed);
       if (tick + lane < needed) exchange.put(Exchange::IN + lane, edges[link + tick + lane]);
     }
     if (!LOADS_AHEAD) {
@@ -330,19 +398,27 @@ sdtw(const Job* __restrict__ jobs,
     u32 source = rank == 0 ? Exchange::ZEROS : reads_edge ? Exchange::IN : lane - 1;
     u32 sink = writes_edge ? Exchange::OUT : lane;
     const u32 first_step = tick - delay;
-    const u32 last_step = first_step + smaller(STEPS_PER_SIGNAL, wave_steps - tick);
+    u32 left = uniform(smaller(STEPS_PER_SIGNAL, wave_steps - tick));
+    const u32 last_step = first_step + left;
+    // The two conditions agree; each vendor's compiler makes the shorter loop of its own.
 #pragma unroll 1
-    for (u32 step = first_step; step != last_step; step++, source += reads_edge, sink += writes_edge) {
+    for (u32 next_step = first_step; IS_AMD_CODE ? left > 0 : next_step != last_step; left--, source += reads_edge, sink += writes_edge) {
       Edge edge = exchange.get(source);
       wave_barrier();
-      if (step < steps) {
+      const bool is_active = next_step < steps;
+      next_step++, pin(next_step);
+      // One wait for the whole edge, and not one on each path.
+      pin(edge.at[COLUMNS - 1].ways[WAYS - 1].cost);
+      if (is_active) {
+        const u32 step = next_step - 1;
         // A path leaves the zeros diagonally, so it begins in the next column; origins count from 1.
 #pragma unroll
         for (int j = 0; j < COLUMNS; j++)
           if (TRACE && rank == 0) edge.at[j] = make_cell(0, step * COLUMNS + j + 2);
         Samples here;
-        if (LOADS_AHEAD) here = next, next.load(samples, step + 1, planes.reference_stride);
+        if (LOADS_AHEAD) here.copy(next), keep_order(), next.load(samples, next_step, planes.reference_stride);
         else here.load(samples, step, planes.reference_stride);
+        keep_order();
         strip.advance(here, edge, penalty, planes);
         exchange.put(sink, edge);
         reporter.take(edge, step);
@@ -353,9 +429,9 @@ sdtw(const Job* __restrict__ jobs,
     if (steps_out > 0) {
       const u32 link = from_lane(job.edge, WAVE - 1), step = from_lane(first_step, WAVE - 1) + lane;
       if (lane < STEPS_PER_SIGNAL && step < steps_out) edges[link + step] = exchange.get(Exchange::OUT + lane);
-      device_fence();
+      release_fence();
       wave_barrier();
-      if (writes_edge && tick + STEPS_PER_SIGNAL > delay) *written = first_step + STEPS_PER_SIGNAL;
+      if (writes_edge && tick + STEPS_PER_SIGNAL > delay) store_signal(written, first_step + STEPS_PER_SIGNAL);
     }
   }
 

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::gpu::{Gpu, Vendor};
+use crate::gpu::{Gpu, Vendor, choice};
 use crate::{Error, Result};
 
 /// Roughly what a GPU's driver takes to start.
@@ -19,7 +19,8 @@ const RUNS_PER_THREAD: usize = 64;
 /// A back end, or the wish to have one chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
-    /// HIP, then CUDA, then the CPU; small jobs stay on the CPU.
+    /// The largest GPU that works, else the CPU. Small jobs stay on the CPU, as do Slurm jobs that
+    /// were given no GPU, and any job whose CPU threads outrun the GPU.
     #[default]
     Auto,
     /// An AMD GPU.
@@ -60,7 +61,8 @@ impl FromStr for Backend {
 pub struct EngineOptions {
     /// The back end. One asked for by name never falls back to another.
     pub backend: Backend,
-    /// Which of the visible GPUs, from 0. Naming one rules out the CPU for [`Backend::Auto`].
+    /// Which of the visible GPUs, from 0; by default the largest. Naming one rules out the CPU for
+    /// [`Backend::Auto`].
     pub device: Option<usize>,
     /// CPU threads; by default those of rayon's global pool, one for each usable core.
     pub threads: Option<usize>,
@@ -86,16 +88,18 @@ impl Engine {
     pub fn open(options: &EngineOptions) -> Result<Self> {
         let pool = options.threads.map(thread_pool).transpose()?;
         let mut engine = Self { gpu: None, pool };
-        let device = options.device.unwrap_or(0);
-        engine.gpu = match options.backend {
-            Backend::Cpu => None,
-            Backend::Hip => Some(Gpu::open(Vendor::Amd, device)?),
-            Backend::Cuda => Some(Gpu::open(Vendor::Nvidia, device)?),
-            Backend::Auto if options.device.is_some() => Some(any_gpu(device)?),
-            Backend::Auto => {
-                let is_small = |seconds| seconds / (engine.threads() as f64) < GPU_START_SECONDS;
-                if options.core_seconds.is_some_and(is_small) { None } else { any_gpu(device).ok() }
-            }
+        let open = |vendor| match options.device {
+            Some(device) => Gpu::open(vendor, device),
+            None => choice::largest_of(vendor),
+        };
+        let is_small = |seconds| seconds / (engine.threads() as f64) < GPU_START_SECONDS;
+        engine.gpu = match (options.backend, options.device) {
+            (Backend::Cpu, _) => None,
+            (Backend::Hip, _) => Some(open(Vendor::Amd)?),
+            (Backend::Cuda, _) => Some(open(Vendor::Nvidia)?),
+            (Backend::Auto, Some(device)) => Some(any_gpu(device)?),
+            (Backend::Auto, None) if options.core_seconds.is_some_and(is_small) => None,
+            (Backend::Auto, None) => choice::faster_than(engine.threads()).ok(),
         };
         Ok(engine)
     }

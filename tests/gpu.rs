@@ -2,68 +2,21 @@
 
 mod common;
 
-use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
-use common::{GPU, Run};
-use sdtw::gpu::Launch;
+use common::Run;
+use libloading::Library;
+use sdtw::gpu::{Gpu, Vendor};
 
 const SDTW: &str = env!("CARGO_BIN_EXE_sdtw");
-
-/// On whichever GPU there is.
-mod any_gpu {
-    use super::*;
-
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn copies_and_fills_touch_their_range_alone() {
-        let gpu = GPU.gpu().unwrap();
-        let mut buffer = gpu.upload(&[1u32, 2, 3, 4, 5, 6]).unwrap();
-        buffer.fill(1, 2, u32::MAX).unwrap();
-        buffer.write(4, &[9]).unwrap();
-        let mut copy = gpu.upload(&[0; 6]).unwrap();
-        assert!(gpu.time(|| copy.copy_from(&buffer, 5)).unwrap() >= 0.0);
-        let mut pinned = gpu.pinned(5).unwrap();
-        copy.read(1, &mut pinned).unwrap();
-        assert_eq!(*pinned, [u32::MAX, u32::MAX, 4, 9, 0]);
-    }
-
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn a_buffer_moves_between_threads() {
-        let buffer = GPU.gpu().unwrap().upload(&[7u64, 8]).unwrap();
-        assert_eq!(std::thread::spawn(move || buffer.to_vec(2)).join().unwrap().unwrap(), [7, 8]);
-    }
-
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn too_large_a_block_or_grid_is_refused() {
-        let gpu = GPU.gpu().unwrap();
-        let kernel =
-            &(sdtw::catalog::entries().next().unwrap().specialisations)(&gpu.info().target)[0];
-        let function = gpu.function(kernel).unwrap();
-        for (blocks, threads) in [([1, 1, 1], 1025), ([1 << 31, 1, 1], 64)] {
-            // SAFETY: the kernel never starts, and the driver has more arguments than it can read.
-            let refusal = unsafe { function.launch(Launch { blocks, threads }, &[&0u64 as _; 32]) };
-            assert!(refusal.unwrap_err().to_string().contains("cannot launch"));
-        }
-    }
-
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn too_large_an_allocation_is_an_error_and_no_more() {
-        let gpu = GPU.gpu().unwrap();
-        let error = gpu.allocate::<u8>(gpu.info().memory * 64).err().unwrap().to_string();
-        assert!(error.contains("MB of device memory"), "{error}");
-        assert_eq!(gpu.upload(&[3u8]).unwrap().to_vec(1).unwrap(), [3]);
-    }
-}
 
 /// The binary against the stand-in for ROCm.
 mod stand_in {
     use super::*;
 
+    const WITH_STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/with-stand-in");
     const NORMALIZE: &str = "normalize in.raw -o out.raw --backend hip";
 
     /// A folder with the input of `NORMALIZE`.
@@ -75,8 +28,7 @@ mod stand_in {
 
     /// `variables` are set after the script's own.
     fn command(dir: &Path, wave: &str, variables: &[&str], args: &str) -> Command {
-        let mut command =
-            Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/with-stand-in"));
+        let mut command = Command::new(WITH_STAND_IN);
         command
             .current_dir(dir)
             .args([wave, "env"])
@@ -100,15 +52,15 @@ mod stand_in {
         run
     }
 
-    /// Runs `check` on sources that the sed script `edit` has changed.
-    fn check_with_bug(wave: &str, edit: &str) -> Run {
-        let mut check = command(Path::new("."), wave, &[], "check --backend hip");
-        Run::of(check.env("SDTW_STAND_IN_EDIT", edit))
+    /// Checks `kernel` on sources that the sed script `edit` has changed.
+    fn check_with_bug(wave: &str, kernel: &str, edit: &str) -> Run {
+        let args = format!("check --backend hip --kernel {kernel}");
+        Run::of(command(Path::new("."), wave, &[], &args).env("SDTW_STAND_IN_EDIT", edit))
     }
 
     #[track_caller]
-    fn assert_caught(edit: &str, report: &str) {
-        let run = check_with_bug("64", edit);
+    fn assert_caught(kernel: &str, edit: &str, report: &str) {
+        let run = check_with_bug("64", kernel, edit);
         assert!(run.code == Some(1) && run.stdout.contains(report), "{run:?}");
     }
 
@@ -116,15 +68,17 @@ mod stand_in {
     #[ignore = "needs clang"]
     fn catches_a_32_lane_assumption() {
         let edit = "s/return threadIdx.x % WAVE;/return threadIdx.x % 32;/";
-        check_with_bug("32", edit).ok();
-        assert_caught(edit, "Failed sdtw");
+        check_with_bug("32", "normalize", edit).ok();
+        assert_caught("normalize", edit, "Failed normalize");
+        assert_caught("sdtw", edit, "Failed sdtw");
     }
 
     #[test]
     #[ignore = "needs clang"]
     fn catches_a_missing_barrier() {
-        assert_caught(r"s/__syncthreads\(\);/;/", "with no barrier between");
-        assert_caught(r"s/__builtin_amdgcn_wave_barrier\(\);//", "with no barrier between");
+        let race = "with no barrier between";
+        assert_caught("normalize", r"s/__syncthreads\(\);/;/", race);
+        assert_caught("sdtw", r"s/__builtin_amdgcn_wave_barrier\(\);//", race);
     }
 
     #[test]
@@ -138,7 +92,7 @@ mod stand_in {
             ),
             (r"s/__syncthreads\(\);/for (;;) pause_wave();/", "deadlock"),
         ] {
-            assert_caught(edit, report);
+            assert_caught("normalize", edit, report);
         }
     }
 
@@ -178,6 +132,8 @@ mod stand_in {
                 "{listing}"
             );
         }
+        let radeon = Run::of(&mut command(Path::new("."), "32", &[], "devices")).ok();
+        assert!(radeon.contains("gfx1100, 4 work-group processors"), "{radeon}");
     }
 
     #[test]
@@ -190,13 +146,93 @@ mod stand_in {
         third.fails(1, &["there is no device 2, only 0 to 1"]);
     }
 
+    /// What `auto` says that it takes, and what a large job then runs on.
+    #[track_caller]
+    fn assert_auto_takes(variables: &[&str], threads: usize, listed: &str, backend: &str) {
+        let threads = format!("RAYON_NUM_THREADS={threads}");
+        let (dir, variables) = (scratch(), [&[&*threads], variables].concat());
+        let listing = run(dir.path(), &variables, "devices").ok();
+        assert!(listing.contains(&format!("auto: {listed}")), "{listing}");
+        fs::write(dir.path().join("input.raw"), "2\n1 3\n").unwrap();
+        fs::write(dir.path().join("output_normalized.raw"), "2\n-1 1\n").unwrap();
+        run(dir.path(), &variables, "check .").fails(0, &[&format!("back end: {backend}")]);
+    }
+
+    #[test]
+    #[ignore = "needs clang"]
+    fn auto_takes_the_largest_device_unless_the_cpu_is_faster() {
+        let integrated = "SDTW_STAND_IN_COMPUTE_UNITS=2";
+        let beside_a_card =
+            [integrated, "SDTW_STAND_IN_DEVICES=3", "SDTW_STAND_IN_COMPUTE_UNITS_1=60"];
+        assert_auto_takes(&beside_a_card, 16, "CPU stand-in 1", "hip (CPU stand-in 1");
+        assert_auto_takes(&[integrated], 16, "the CPU, as no GPU is faster", "cpu");
+        assert_auto_takes(&[integrated], 2, "CPU stand-in 0", "hip");
+    }
+
+    #[test]
+    #[ignore = "needs clang"]
+    fn auto_passes_over_a_device_whose_compiler_fails_or_is_too_old() {
+        let broken = [OWN_CACHE, "SDTW_STAND_IN_CXX=false"];
+        assert_auto_takes(&broken, 2, "the CPU, as hip: hipRTC", "cpu");
+        assert_auto_takes(&["SDTW_STAND_IN_ARCH=gfx1250"], 2, "the CPU, as hip: hipRTC", "cpu");
+    }
+
+    #[test]
+    #[ignore = "needs clang"]
+    fn auto_takes_a_device_in_a_slurm_job_only_if_it_was_given_one() {
+        assert_auto_takes(&["SLURM_JOB_ID=7"], 2, "the CPU, as this Slurm job", "cpu");
+        assert_auto_takes(&["SLURM_JOB_ID=7", "SLURM_STEP_GPUS=0"], 2, "CPU stand-in 0", "hip");
+    }
+
+    #[test]
+    #[ignore = "needs clang"]
+    fn the_command_falls_back_on_the_rocm_of_a_wheel() {
+        for wheel in ["torch", "_rocm_sdk_core"] {
+            let dir = scratch();
+            let site = dir.path().join("lib/python3.12/site-packages").join(wheel);
+            fs::create_dir_all(&site).unwrap();
+            let script = r#"cp -r "$ROCM_PATH/lib" "$0"; ROCM_PATH= exec "$@""#;
+            let venv = format!("VIRTUAL_ENV={}", dir.path().display());
+            let prefix = [&venv, "sh", "-c", script, site.to_str().unwrap()];
+            let listing = run(dir.path(), &prefix, "devices").ok();
+            assert!(listing.contains(&format!("{wheel}/lib/libamdhip64")), "{listing}");
+        }
+    }
+
+    /// With two devices, it runs itself again under the stand-in.
+    #[test]
+    #[ignore = "needs clang"]
+    fn the_callers_device_stays_selected() {
+        let Some(rocm) = env::var_os("SDTW_STAND_IN_DEVICES").and(env::var_os("ROCM_PATH")) else {
+            let mut again = Command::new(WITH_STAND_IN);
+            again.arg("64").arg(env::current_exe().unwrap()).env("SDTW_STAND_IN_DEVICES", "2");
+            let report = Run::of(again.args(["--ignored", "the_callers_device"])).ok();
+            return assert!(report.contains(" 1 passed"), "{report}");
+        };
+        // SAFETY: the signatures are HIP's.
+        unsafe {
+            let hip = Library::new(Path::new(&rocm).join("lib/libamdhip64.so.6")).unwrap();
+            let set = hip.get::<extern "C" fn(i32) -> u32>("hipSetDevice").unwrap();
+            let get = hip.get::<extern "C" fn(&mut i32) -> u32>("hipGetDevice").unwrap();
+            for (callers, ours) in [(0, 1), (1, 0)] {
+                set(callers);
+                let gpu = Gpu::open(Vendor::Amd, ours).unwrap();
+                assert_eq!(gpu.upload(&[5u32]).unwrap().to_vec(1).unwrap(), [5]);
+                drop(gpu);
+                let mut selected = -1;
+                get(&mut selected);
+                assert_eq!(selected, callers);
+            }
+        }
+    }
+
     #[test]
     #[ignore = "needs clang"]
     fn devices_that_slurm_names_twice_are_all_seen() {
         let granted =
             ["SDTW_STAND_IN_DEVICES=4", "ROCR_VISIBLE_DEVICES=1,3", "CUDA_VISIBLE_DEVICES=1,3"];
         let listing = run(Path::new("."), &granted, "devices").ok();
-        assert_eq!(listing.matches("CPU stand-in").count(), 2, "{listing}");
+        assert_eq!(listing.matches("compiler: ").count(), 2, "{listing}");
     }
 
     #[test]
@@ -212,7 +248,7 @@ mod stand_in {
     fn is_warm(dir: &Path) -> bool {
         let log = assert_normalizes(dir, &[OWN_CACHE, "LD_DEBUG=files"]).stderr;
         assert!(log.contains("libamdhip64"), "{log}");
-        !log.contains("libhiprtc")
+        !log.lines().any(|line| line.contains("calling init") && line.contains("libhiprtc"))
     }
 
     #[test]
@@ -227,6 +263,40 @@ mod stand_in {
         assert!(is_warm(dir.path()));
         for entry in fs::read_dir(dir.path().join("cache")).unwrap() {
             assert_eq!(entry.unwrap().file_name().len(), 64, "a temporary file is left");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs clang"]
+    fn a_login_node_compiles_for_channels_and_a_stretch_limit() {
+        let dir = scratch();
+        run(dir.path(), &[OWN_CACHE], "compile --arch gfx90a --channels 100 --stretch 4").ok();
+        fs::write(dir.path().join("in.csv"), ("1,".repeat(99) + "2\n").repeat(3)).unwrap();
+        let search = "search in.csv in.csv --channels --backend hip --stretch";
+        let cached = [OWN_CACHE, "SDTW_STAND_IN_CXX=false"];
+        run(dir.path(), &cached, &format!("{search} 4 --cost euclidean --path")).ok();
+        run(dir.path(), &cached, &format!("{search} 3")).fails(1, &["cannot compile"]);
+    }
+
+    #[test]
+    #[ignore = "needs clang"]
+    fn diagnose_writes_its_report_whether_or_not_the_device_is_right() {
+        let dir = scratch();
+        let diagnose = |variables: &[&str]| {
+            let run = run(dir.path(), variables, "diagnose --backend hip --quick -o report.txt");
+            assert_eq!(fs::read_to_string(dir.path().join("report.txt")).unwrap(), run.stdout);
+            run
+        };
+        let report = diagnose(&[]).ok();
+        for part in
+            ["gfx90a", "Passed sdtw!", "Passed long queries!", "planned\n", "Passed driver!"]
+        {
+            assert!(report.contains(part), "{report}");
+        }
+        for (setting, failure) in [("ARCH=", "Failed back end: "), ("FAIL_LAUNCH=1", "Failed sdtw")]
+        {
+            let run = diagnose(&[&format!("SDTW_STAND_IN_{setting}")]);
+            assert!(run.code == Some(1) && run.stdout.contains(failure), "{run:?}");
         }
     }
 
@@ -257,8 +327,51 @@ mod stand_in {
 mod rocm {
     use super::*;
 
+    const COMPILE: &str = "compile --arch gfx90a --kernel dice";
+
     fn run(args: &str) -> Run {
-        Run::of(Command::new(SDTW).args(args.split(' ')))
+        run_with(&[], args)
+    }
+
+    fn run_with(variables: &[(&str, &str)], args: &str) -> Run {
+        Run::of(Command::new(SDTW).args(args.split(' ')).envs(variables.iter().copied()))
+    }
+
+    #[test]
+    #[ignore = "needs ROCm"]
+    fn options_from_the_environment_get_entries_of_their_own_and_fast_math_none() {
+        let dir = tempfile::tempdir().unwrap();
+        let cache = ("SDTW_CACHE_DIR", dir.path().to_str().unwrap());
+        let entries = || fs::read_dir(&dir).unwrap().count();
+        let adding =
+            |option| run_with(&[cache, ("HIPRTC_COMPILE_OPTIONS_APPEND", option)], COMPILE);
+        run_with(&[cache], COMPILE).ok();
+        let plain = entries();
+        adding("-ffast-math").fails(1, &["_APPEND=-ffast-math", "fast math would change"]);
+        assert_eq!(entries(), plain);
+        adding("-O1").ok();
+        assert_eq!(entries(), 2 * plain);
+    }
+
+    #[test]
+    #[ignore = "needs ROCm"]
+    fn an_unusable_temporary_folder_is_named() {
+        let settings = [("SDTW_CACHE_DIR", "/proc/none"), ("TMPDIR", "/proc/absent")];
+        run_with(&settings, COMPILE).fails(1, &["cannot write in /proc/absent", "TMPDIR"]);
+    }
+
+    #[test]
+    #[ignore = "needs ROCm"]
+    fn a_comgr_that_is_loaded_already_is_the_only_one() {
+        let (dir, lib) = (tempfile::tempdir().unwrap(), env::var("ROCM_PATH").unwrap() + "/lib");
+        let copy = dir.path().join("libamd_comgr.so.2");
+        fs::copy(format!("{lib}/libamd_comgr.so.2"), &copy).unwrap();
+        let settings = [
+            ("SDTW_CACHE_DIR", dir.path().to_str().unwrap()),
+            ("LD_PRELOAD", copy.to_str().unwrap()),
+            ("LD_LIBRARY_PATH", &lib),
+        ];
+        run_with(&settings, COMPILE).ok();
     }
 
     #[test]
@@ -277,5 +390,22 @@ mod rocm {
         run("compile --arch gfx999").fails(1, &["does not know gfx999", "gfx90a"]);
         run("compile --arch gfx700").fails(1, &["does not know gfx700"]);
         run("compile --arch gfx9-generic").fails(2, &["not a GPU architecture"]);
+    }
+}
+
+/// The binary against two releases of NVRTC, whose `lib` folders' parents are named in
+/// `OLD_NVRTC` (11.8) and `NEW_NVRTC` (13).
+mod nvrtc {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs two releases of NVRTC"]
+    fn an_old_one_does_not_hide_one_that_knows_the_target() {
+        let [old, new] = ["OLD_NVRTC", "NEW_NVRTC"].map(|name| env::var(name).unwrap());
+        for (arch, chosen) in [("sm_90", "libnvrtc.so.11"), ("sm_120", "libnvrtc.so.13")] {
+            let mut compile = Command::new(SDTW);
+            compile.args(["compile", "--kernel", "dice", "--arch", arch]);
+            Run::of(compile.env("CUDA_HOME", &old).env("CUDA_PATH", &new)).fails(0, &[chosen]);
+        }
     }
 }

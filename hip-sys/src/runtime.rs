@@ -415,6 +415,10 @@ pub struct Runtime {
         unsafe extern "C" fn(deviceId: ::core::ffi::c_int) -> hipError_t,
         ::libloading::Error,
     >,
+    pub hipGetDevice: Result<
+        unsafe extern "C" fn(deviceId: *mut ::core::ffi::c_int) -> hipError_t,
+        ::libloading::Error,
+    >,
     pub hipGetDeviceCount: Result<
         unsafe extern "C" fn(count: *mut ::core::ffi::c_int) -> hipError_t,
         ::libloading::Error,
@@ -551,6 +555,15 @@ pub struct Runtime {
         ) -> hipError_t,
         ::libloading::Error,
     >,
+    pub hipModuleOccupancyMaxActiveBlocksPerMultiprocessor: Result<
+        unsafe extern "C" fn(
+            numBlocks: *mut ::core::ffi::c_int,
+            f: hipFunction_t,
+            blockSize: ::core::ffi::c_int,
+            dynSharedMemPerBlk: usize,
+        ) -> hipError_t,
+        ::libloading::Error,
+    >,
 }
 impl Runtime {
     pub unsafe fn new<P>(path: P) -> Result<Self, ::libloading::Error>
@@ -570,6 +583,7 @@ impl Runtime {
         let hipRuntimeGetVersion =
             unsafe { __library.get(b"hipRuntimeGetVersion\0") }.map(|sym| *sym);
         let hipSetDevice = unsafe { __library.get(b"hipSetDevice\0") }.map(|sym| *sym);
+        let hipGetDevice = unsafe { __library.get(b"hipGetDevice\0") }.map(|sym| *sym);
         let hipGetDeviceCount = unsafe { __library.get(b"hipGetDeviceCount\0") }.map(|sym| *sym);
         let hipDeviceGetAttribute =
             unsafe { __library.get(b"hipDeviceGetAttribute\0") }.map(|sym| *sym);
@@ -603,11 +617,15 @@ impl Runtime {
         let hipModuleLoadData = unsafe { __library.get(b"hipModuleLoadData\0") }.map(|sym| *sym);
         let hipModuleLaunchKernel =
             unsafe { __library.get(b"hipModuleLaunchKernel\0") }.map(|sym| *sym);
+        let hipModuleOccupancyMaxActiveBlocksPerMultiprocessor =
+            unsafe { __library.get(b"hipModuleOccupancyMaxActiveBlocksPerMultiprocessor\0") }
+                .map(|sym| *sym);
         Ok(Runtime {
             __library,
             hipInit,
             hipRuntimeGetVersion,
             hipSetDevice,
+            hipGetDevice,
             hipGetDeviceCount,
             hipDeviceGetAttribute,
             hipGetDevicePropertiesR0600,
@@ -632,6 +650,7 @@ impl Runtime {
             hipModuleGetFunction,
             hipModuleLoadData,
             hipModuleLaunchKernel,
+            hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
         })
     }
     pub unsafe fn hipInit(&self, flags: ::core::ffi::c_uint) -> hipError_t {
@@ -649,6 +668,9 @@ impl Runtime {
     }
     pub unsafe fn hipSetDevice(&self, deviceId: ::core::ffi::c_int) -> hipError_t {
         unsafe { (self.hipSetDevice.as_ref().expect("Expected function, got error."))(deviceId) }
+    }
+    pub unsafe fn hipGetDevice(&self, deviceId: *mut ::core::ffi::c_int) -> hipError_t {
+        unsafe { (self.hipGetDevice.as_ref().expect("Expected function, got error."))(deviceId) }
     }
     pub unsafe fn hipGetDeviceCount(&self, count: *mut ::core::ffi::c_int) -> hipError_t {
         unsafe { (self.hipGetDeviceCount.as_ref().expect("Expected function, got error."))(count) }
@@ -858,6 +880,25 @@ impl Runtime {
                 stream,
                 kernelParams,
                 extra,
+            )
+        }
+    }
+    pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+        &self,
+        numBlocks: *mut ::core::ffi::c_int,
+        f: hipFunction_t,
+        blockSize: ::core::ffi::c_int,
+        dynSharedMemPerBlk: usize,
+    ) -> hipError_t {
+        unsafe {
+            (self
+                .hipModuleOccupancyMaxActiveBlocksPerMultiprocessor
+                .as_ref()
+                .expect("Expected function, got error."))(
+                numBlocks,
+                f,
+                blockSize,
+                dynSharedMemPerBlk,
             )
         }
     }

@@ -15,11 +15,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Back end")]
 pub struct EngineArgs {
-    /// Where to run; auto tries hip, cuda, then cpu, and keeps small jobs on the CPU
+    /// Where to run; auto takes the largest GPU that works, and keeps small jobs on the CPU
     #[arg(long, env = "SDTW_BACKEND", default_value = "auto")]
     #[arg(value_parser = one_of::<Backend>(Backend::ALL.map(Backend::name)))]
     backend: Backend,
-    /// Which of the visible GPUs, from 0
+    /// Which of the visible GPUs, from 0 [default: the largest]
     #[arg(long, value_name = "N")]
     device: Option<usize>,
     /// CPU threads [default: every core that the process may use]

@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::gpu::{Cache, Compiler, Kernel, Target, Vendor};
 use crate::io::Output;
-use crate::{Error, catalog};
+use crate::kernels::sdtw::{CellCost, MAX_STRETCH, Rule, Scoring, gpu};
+use crate::kernels::{Entry, normalize};
+use crate::{Cost, Error, MAX_CHANNELS, catalog};
 use anyhow::Context;
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 use rayon::prelude::*;
 
 use super::common::{note, with_progress_bar};
@@ -21,6 +23,14 @@ pub struct Args {
     /// Only these kernels [default: all]
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = kernel_names())]
     kernel: Vec<String>,
+    /// Only the kernels of searches in signals of N channels
+    #[arg(long, value_name = "N", value_delimiter = ',', conflicts_with = "kernel")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_CHANNELS as u64))]
+    channels: Vec<usize>,
+    /// Only the kernels of searches with --stretch S
+    #[arg(long, value_name = "S", value_delimiter = ',', conflicts_with = "kernel")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_STRETCH as u64))]
+    stretch: Vec<usize>,
     /// Also write each source and its machine code to DIR/ARCH/
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -29,13 +39,18 @@ pub struct Args {
     source_only: bool,
 }
 
-fn kernel_names() -> PossibleValuesParser {
+pub fn kernel_names() -> PossibleValuesParser {
     PossibleValuesParser::new(catalog::entries().map(|entry| entry.name))
+}
+
+/// No names mean all.
+pub fn entries_named(names: &[String]) -> impl Iterator<Item = &'static Entry> {
+    catalog::entries().filter(|entry| names.is_empty() || names.iter().any(|it| it == entry.name))
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     for target in &args.arch {
-        let units = translation_units(&args.kernel, target);
+        let units = translation_units(&args, target);
         let folder = args.output.as_ref().map(|root| root.join(&target.arch));
         let compiler = (!args.source_only).then(|| Compiler::find(target)).transpose()?;
         if let Some(compiler) = &compiler {
@@ -55,13 +70,33 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 }
 
 /// One kernel for each distinct source: those of one file and one set of defines share their code.
-fn translation_units(names: &[String], target: &Target) -> Vec<Kernel> {
-    let is_wanted = |name| names.is_empty() || names.iter().any(|wanted| wanted == name);
-    let entries = catalog::entries().filter(|entry| is_wanted(entry.name));
-    let mut units: Vec<_> = entries.flat_map(|entry| (entry.specialisations)(target)).collect();
+fn translation_units(args: &Args, target: &Target) -> Vec<Kernel> {
+    let mut units = if args.channels.is_empty() && args.stretch.is_empty() {
+        entries_named(&args.kernel).flat_map(|entry| (entry.specialisations)(target)).collect()
+    } else {
+        search_kernels(args, target)
+    };
     units.sort_by_cached_key(file_stem);
     units.dedup_by_key(|kernel| file_stem(kernel));
     units
+}
+
+/// All that a search with one of these channel counts and stretch limits may run, at any cost.
+fn search_kernels(args: &Args, target: &Target) -> Vec<Kernel> {
+    let counts = if args.channels.is_empty() { &[1] } else { &args.channels[..] };
+    let mut limits = Vec::from_iter(args.stretch.iter().copied().map(Some));
+    limits.resize(limits.len().max(1), None);
+    let mut kernels = (normalize::ENTRY.specialisations)(target);
+    for &channels in counts {
+        for (&stretch, cost) in limits.iter().flat_map(|it| Cost::ALL.map(|cost| (it, cost))) {
+            let rule = Rule::new(Scoring { cost, stretch, ..Scoring::default() }, channels);
+            kernels.extend(gpu::kernels(rule, target));
+            if (rule.channels, rule.ways) == (1, 1) {
+                kernels.extend(gpu::kernels(Rule { cost: CellCost::Coarse, ..rule }, target));
+            }
+        }
+    }
+    kernels
 }
 
 fn compile(

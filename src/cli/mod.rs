@@ -6,6 +6,7 @@ mod common;
 mod compile;
 mod completions;
 mod devices;
+mod diagnose;
 mod dice;
 mod eval;
 mod input;
@@ -58,6 +59,8 @@ enum Command {
     Check(check::Args),
     /// List what each back end finds, or why it finds nothing
     Devices(devices::Args),
+    /// Run every test on a GPU, time launch shapes, and write one report
+    Diagnose(diagnose::Args),
     /// Compile the kernels for a GPU that need not be present
     Compile(compile::Args),
     /// Score candidate PID gains on a batch of control loops
@@ -94,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::AnalyseThroughput(args) => throughput::run(args),
         Command::Check(args) => check::run(args),
         Command::Devices(args) => devices::run(args),
+        Command::Diagnose(args) => diagnose::run(args),
         Command::Compile(args) => compile::run(args),
         Command::PidRollout(args) => pid_rollout::run(args),
         Command::Dice(args) => dice::run(args),

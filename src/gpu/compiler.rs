@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::{fmt, fs, panic, thread};
+use std::{env, fmt, fs, panic, thread};
 
 use super::cache::{Cache, Key};
 use super::rtc::Rtc;
@@ -22,30 +22,42 @@ pub struct Compiler {
     /// 9.0 in more than one release.
     release: String,
     options: Vec<String>,
+    /// The variables that add options behind our back, as `NAME=value`.
+    added_options: Vec<String>,
     cache: Option<Cache>,
     loaded: OnceLock<Result<Rtc, String>>,
 }
 
 impl Compiler {
-    /// Finds hipRTC or NVRTC.
+    /// Finds a hipRTC or NVRTC that works for `target`.
     pub fn find(target: &Target) -> Result<Self> {
-        let library = match target.vendor {
-            Vendor::Amd => hiprtc::find(None)?,
-            Vendor::Nvidia => nvrtc::find(&target.arch, None)?,
-        };
-        Self::at(library, target)
+        match target.vendor {
+            Vendor::Amd => Self::at(hiprtc::find(None)?, target),
+            Vendor::Nvidia => nvrtc::find(&target.arch, None, |library| Self::at(library, target)),
+        }
     }
 
+    /// Fails unless `library` compiles for `target`, or the cache shows that it has.
     pub(super) fn at(library: PathBuf, target: &Target) -> Result<Self> {
         let size = fs::metadata(&library).map_err(Error::io(&library))?.len();
         let name = Path::new(library.file_name().unwrap_or_default()).display();
         let release = format!("{name} {size}");
-        let options = match target.vendor {
-            Vendor::Amd => hiprtc::options(&target.arch),
-            Vendor::Nvidia => nvrtc::options(&target.arch),
+        let (options, variables) = match target.vendor {
+            Vendor::Amd => (hiprtc::options(&target.arch), hiprtc::OPTION_VARIABLES),
+            Vendor::Nvidia => (nvrtc::options(&target.arch), &[][..]),
         };
-        let (target, cache) = (target.clone(), Cache::from_environment());
-        Ok(Self { target, library, release, options, cache, loaded: OnceLock::new() })
+        let setting = |name: &&str| Some(format!("{name}={}", env::var_os(name)?.display()));
+        let compiler = Self {
+            target: target.clone(),
+            library,
+            release,
+            options,
+            added_options: variables.iter().filter_map(setting).collect(),
+            cache: Cache::from_environment(),
+            loaded: OnceLock::new(),
+        };
+        compiler.compile(&Kernel::probe())?;
+        Ok(compiler)
     }
 
     /// The flags that every kernel is compiled with.
@@ -66,14 +78,18 @@ impl Compiler {
     /// The machine code of `kernel`, and whether the cache holds it now.
     pub fn compile_and_store(&self, kernel: &Kernel) -> Result<(Vec<u8>, Result<()>)> {
         let source = kernel.source(&self.target);
-        let key = Key::of(&[&self.release, &self.options.join(" "), &source]);
+        let added = self.added_options.join(" ");
+        let key = Key::of(&[&self.release, &self.options.join(" "), &added, &source]);
         if let Some(code) = self.cache.as_ref().and_then(|cache| cache.read(&key)) {
             return Ok((code, Ok(())));
         }
         let rtc = self.load()?;
         let code = on_large_stack(|| rtc.compile(&source, &self.options)).map_err(|cause| {
             let Target { vendor, arch, .. } = &self.target;
-            vendor.error(format!("{self} cannot compile {kernel} for {arch}: {cause}"))
+            let problem = (*vendor == Vendor::Amd).then(hiprtc::temporary_folder_problem);
+            let cause = problem.flatten().unwrap_or(cause);
+            let with = if added.is_empty() { "" } else { " with " };
+            vendor.error(format!("{self} cannot compile {kernel} for {arch}{with}{added}: {cause}"))
         })?;
         let stored = match &self.cache {
             Some(cache) => cache.write(&key, &code),

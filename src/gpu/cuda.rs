@@ -1,7 +1,7 @@
 //! NVIDIA GPUs, through the CUDA driver. Names, types and numbers are those of `cuda.h`.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::ptr::null;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -9,7 +9,7 @@ use libloading::Library;
 
 use super::driver::{Calls, DevicePtr, Platform, Status, Stream};
 use super::library::{self, symbol};
-use super::{DeviceInfo, Target, Vendor, nvrtc};
+use super::{Compiler, DeviceInfo, Target, Vendor, nvrtc};
 use crate::Result;
 
 const CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: c_int = 16;
@@ -46,7 +46,8 @@ struct OwnCalls {
     memory: unsafe extern "C" fn(*mut usize, c_int) -> Status,
     attribute: unsafe extern "C" fn(*mut c_int, c_int, c_int) -> Status,
     retain_context: unsafe extern "C" fn(*mut *mut c_void, c_int) -> Status,
-    set_context: unsafe extern "C" fn(*mut c_void) -> Status,
+    push_context: unsafe extern "C" fn(*mut c_void) -> Status,
+    pop_context: unsafe extern "C" fn(*mut *mut c_void) -> Status,
     get_limit: unsafe extern "C" fn(*mut usize, c_int) -> Status,
     set_limit: unsafe extern "C" fn(c_int, usize) -> Status,
     set_stream_attribute: unsafe extern "C" fn(Stream, c_int, *const AccessPolicyWindow) -> Status,
@@ -76,6 +77,7 @@ fn look_up(library: &Library) -> Result<(Calls, OwnCalls), String> {
             load_module: symbol(library, "cuModuleLoadData")?,
             unload_module: symbol(library, "cuModuleUnload")?,
             find_function: symbol(library, "cuModuleGetFunction")?,
+            occupancy: symbol(library, "cuOccupancyMaxActiveBlocksPerMultiprocessor").ok(),
             launch: symbol(library, "cuLaunchKernel")?,
         };
         let own = OwnCalls {
@@ -88,7 +90,8 @@ fn look_up(library: &Library) -> Result<(Calls, OwnCalls), String> {
             memory: symbol(library, "cuDeviceTotalMem_v2")?,
             attribute: symbol(library, "cuDeviceGetAttribute")?,
             retain_context: symbol(library, "cuDevicePrimaryCtxRetain")?,
-            set_context: symbol(library, "cuCtxSetCurrent")?,
+            push_context: symbol(library, "cuCtxPushCurrent_v2")?,
+            pop_context: symbol(library, "cuCtxPopCurrent_v2")?,
             get_limit: symbol(library, "cuCtxGetLimit")?,
             set_limit: symbol(library, "cuCtxSetLimit")?,
             set_stream_attribute: symbol(library, "cuStreamSetAttribute")?,
@@ -205,11 +208,12 @@ impl Platform for Cuda {
         })
     }
 
-    fn find_compiler(&self, target: &Target) -> Result<PathBuf> {
-        nvrtc::find(&target.arch, Some(self.major_version()))
+    fn compiler(&self, target: &Target) -> Result<Compiler> {
+        let major = Some(self.major_version());
+        nvrtc::find(&target.arch, major, |library| Compiler::at(library, target))
     }
 
-    fn select(&self, device: usize) -> Status {
+    fn on_device(&self, device: usize, work: &mut dyn FnMut() -> Status) -> Status {
         let device = &self.devices[device];
         let mut context = device.context.load(Ordering::Acquire);
         if context.is_null() {
@@ -220,7 +224,14 @@ impl Platform for Cuda {
             }
         }
         // SAFETY: the context is retained.
-        unsafe { (self.own.set_context)(context) }
+        let pushed = unsafe { (self.own.push_context)(context) };
+        if pushed != 0 {
+            return pushed;
+        }
+        let status = work();
+        // SAFETY: it writes one handle.
+        unsafe { (self.own.pop_context)(&mut context) };
+        status
     }
 
     fn error_name(&self, status: Status) -> String {

@@ -51,7 +51,15 @@ impl Runtime {
 
     /// The compiler whose code this runtime loads.
     pub fn compiler(&self, target: &Target) -> Result<Compiler> {
-        Compiler::at(self.platform.find_compiler(target)?, target)
+        self.platform.compiler(target)
+    }
+
+    /// Opens the visible device `index`, if it has a working compiler.
+    pub(super) fn open(&self, index: usize) -> Result<Gpu> {
+        let info = self.describe(index)?;
+        let compiler = Arc::new(self.compiler(&info.target)?);
+        let driver = Arc::new(Driver::open(self.platform.clone(), index, info)?);
+        Ok(Gpu { driver, compiler, loaded: Arc::default() })
     }
 }
 
@@ -83,11 +91,7 @@ impl Launch {
 impl Gpu {
     /// Opens the visible device `index` of `vendor`.
     pub fn open(vendor: Vendor, index: usize) -> Result<Self> {
-        let runtime = Runtime::start(vendor)?;
-        let info = runtime.describe(index)?;
-        let compiler = Arc::new(runtime.compiler(&info.target)?);
-        let driver = Arc::new(Driver::open(runtime.platform, index, info)?);
-        Ok(Self { driver, compiler, loaded: Arc::default() })
+        Runtime::start(vendor)?.open(index)
     }
 
     /// The same device with a queue of its own, whose work can overlap this one's.
@@ -165,6 +169,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// How many blocks of `threads` threads fit a compute unit at once, if the runtime says.
+    pub(crate) fn resident_blocks(&self, threads: usize) -> Option<usize> {
+        self.driver.resident_blocks(self.raw, threads)
+    }
+
     /// Queues the kernel and returns. A launch of no blocks does nothing.
     ///
     /// # Safety

@@ -3,7 +3,6 @@
 
 use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 use std::fmt::Display;
-use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -11,7 +10,7 @@ use hip_sys::runtime::{
     hipEvent_t as Event, hipFunction_t, hipModule_t as Module, hipStreamNonBlocking,
 };
 
-use super::{DeviceInfo, Launch, Target};
+use super::{Compiler, DeviceInfo, Launch, Target};
 use crate::Result;
 
 /// What a call returns; 0 is success.
@@ -43,6 +42,8 @@ pub(super) struct Calls {
     pub load_module: unsafe extern "C" fn(*mut Module, *const c_void) -> Status,
     pub unload_module: unsafe extern "C" fn(Module) -> Status,
     pub find_function: unsafe extern "C" fn(*mut hipFunction_t, Module, *const c_char) -> Status,
+    /// Blocks that fit a compute unit, function, threads, dynamic shared bytes. Plans can do without.
+    pub occupancy: Option<unsafe extern "C" fn(*mut c_int, hipFunction_t, c_int, usize) -> Status>,
     /// Function, blocks (3), threads (3), dynamic shared bytes, stream, arguments, extras.
     pub launch: unsafe extern "C" fn(
         hipFunction_t, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Stream,
@@ -57,10 +58,11 @@ pub(super) trait Platform: Send + Sync {
     fn version(&self) -> String;
     fn device_count(&self) -> usize;
     fn describe(&self, device: usize) -> Result<DeviceInfo>;
-    /// The library that compiles code which this runtime loads.
-    fn find_compiler(&self, target: &Target) -> Result<PathBuf>;
-    /// Makes `device` the one that this thread's calls go to.
-    fn select(&self, device: usize) -> Status;
+    /// A working compiler whose code this runtime loads.
+    fn compiler(&self, target: &Target) -> Result<Compiler>;
+    /// Sends the calls of `work` to `device`. Afterwards this thread's calls go where they went
+    /// before, as other libraries in the process rely on that.
+    fn on_device(&self, device: usize, work: &mut dyn FnMut() -> Status) -> Status;
     fn error_name(&self, status: Status) -> String;
     /// Sets `bytes` of the selected device's L2 aside, and gives what was set aside `before`.
     fn set_persisting_l2(&self, _bytes: usize, _before: &mut usize) -> Status {
@@ -122,11 +124,8 @@ impl Driver {
         &self.info
     }
 
-    fn call(&self, action: impl Display, call: impl FnOnce(&Calls) -> Status) -> Result<()> {
-        let status = match self.platform.select(self.device) {
-            0 => call(self.platform.calls()),
-            failure => failure,
-        };
+    fn call(&self, action: impl Display, mut call: impl FnMut(&Calls) -> Status) -> Result<()> {
+        let status = self.platform.on_device(self.device, &mut || call(self.platform.calls()));
         if status == 0 {
             return Ok(());
         }
@@ -136,7 +135,7 @@ impl Driver {
     }
 
     /// Waits for the work that may use something, then releases it. `Drop` has no use for an error.
-    fn release(&self, release: impl FnOnce(&Calls) -> Status) {
+    fn release(&self, release: impl FnMut(&Calls) -> Status) {
         let _ = self.synchronize();
         let _ = self.call("release", release);
     }
@@ -215,6 +214,15 @@ impl Driver {
             (calls.find_function)(&mut function, module, name.as_ptr())
         })?;
         Ok(Handle(function))
+    }
+
+    /// How many blocks of `threads` threads fit a compute unit at once, if the runtime says.
+    pub fn resident_blocks(&self, function: RawFunction, threads: usize) -> Option<usize> {
+        let (occupancy, mut blocks) = (self.platform.calls().occupancy?, 0);
+        // SAFETY: the function is loaded; it writes one integer.
+        let ask = |_: &Calls| unsafe { occupancy(&mut blocks, function.0, threads as c_int, 0) };
+        self.call("ask for the occupancy", ask).ok()?;
+        (blocks > 0).then_some(blocks as usize)
     }
 
     /// `args` must point at values of the kernel's parameter types.

@@ -8,21 +8,10 @@ use std::{env, io, mem};
 use hip_sys::runtime::{self as sys, hipDeviceAttribute_t};
 
 use super::driver::{Calls, Platform, Status};
-use super::library::{self, Search, required};
-use super::{DeviceInfo, Target, Vendor, hiprtc};
+use super::library::{self, required};
+use super::rocm::{self, HOW_TO_INSTALL};
+use super::{Compiler, DeviceInfo, Target, Vendor, hiprtc};
 use crate::Result;
-
-/// Where ROCm keeps the library `name`, whose sonames end in `versions`.
-pub(super) fn search(name: &str, versions: &[u32], symbol: &'static str) -> Search {
-    // Only development packages have the name without a version.
-    let versioned = versions.iter().map(|version| format!("{name}.so.{version}"));
-    let names = versioned.chain([format!("{name}.so")]).collect();
-    let folders = library::toolkit_folders(&["ROCM_PATH", "HIP_PATH"], "/opt/rocm");
-    Search { names, symbol, folders }
-}
-
-pub(super) const HOW_TO_INSTALL: &str =
-    "Install ROCm 5.7 to 7, load its module, or set ROCM_PATH to the folder that holds its lib/";
 
 /// The functions that differ from CUDA's.
 struct OwnCalls {
@@ -30,6 +19,8 @@ struct OwnCalls {
     version: unsafe extern "C" fn(*mut c_int) -> Status,
     error_name: unsafe extern "C" fn(Status) -> *const c_char,
     device_count: unsafe extern "C" fn(*mut c_int) -> Status,
+    /// Only needed among several devices.
+    get_device: Option<unsafe extern "C" fn(*mut c_int) -> Status>,
     set_device: unsafe extern "C" fn(c_int) -> Status,
     attribute: unsafe extern "C" fn(*mut c_int, hipDeviceAttribute_t, c_int) -> Status,
     properties: GetProperties,
@@ -65,6 +56,7 @@ fn look_up(path: &Path) -> Result<(Calls, OwnCalls), String> {
         load_module: required(&hip.hipModuleLoadData)?,
         unload_module: required(&hip.hipModuleUnload)?,
         find_function: required(&hip.hipModuleGetFunction)?,
+        occupancy: required(&hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor).ok(),
         launch: required(&hip.hipModuleLaunchKernel)?,
     };
     let properties = match hip.hipGetDevicePropertiesR0600 {
@@ -79,6 +71,7 @@ fn look_up(path: &Path) -> Result<(Calls, OwnCalls), String> {
         version: required(&hip.hipRuntimeGetVersion)?,
         error_name: required(&hip.hipGetErrorName)?,
         device_count: required(&hip.hipGetDeviceCount)?,
+        get_device: required(&hip.hipGetDevice).ok(),
         set_device: required(&hip.hipSetDevice)?,
         attribute: required(&hip.hipDeviceGetAttribute)?,
         properties,
@@ -96,11 +89,7 @@ pub(super) struct Hip {
 impl Hip {
     pub fn start() -> Result<Self> {
         let fail = |message| Vendor::Amd.error(message);
-        let search = search("libamdhip64", &[7, 6, 5], "hipInit");
-        // Two runtimes in one process would compete for the device.
-        let path = search
-            .loaded()
-            .or_else(|| search.find())
+        let path = rocm::runtime()
             .ok_or_else(|| fail(format!("ROCm's libamdhip64 was not found. {HOW_TO_INSTALL}")))?;
         let (shared, own) = look_up(&path).map_err(|cause| {
             fail(format!("cannot use {} ({cause}). {HOW_TO_INSTALL}", path.display()))
@@ -241,13 +230,27 @@ impl Platform for Hip {
         })
     }
 
-    fn find_compiler(&self, _: &Target) -> Result<PathBuf> {
-        hiprtc::find(Some(&self.path))
+    fn compiler(&self, target: &Target) -> Result<Compiler> {
+        Compiler::at(hiprtc::find(Some(&self.path))?, target)
     }
 
-    fn select(&self, device: usize) -> Status {
+    fn on_device(&self, device: usize, work: &mut dyn FnMut() -> Status) -> Status {
+        let mut before = 0;
+        if let Some(get_device) = self.own.get_device {
+            // SAFETY: it writes one integer.
+            unsafe { get_device(&mut before) };
+        }
+        if before == device as c_int {
+            return work();
+        }
         // SAFETY: it takes no pointer.
-        unsafe { (self.own.set_device)(device as c_int) }
+        let select = |device| unsafe { (self.own.set_device)(device) };
+        let status = match select(device as c_int) {
+            0 => work(),
+            failure => failure,
+        };
+        select(before);
+        status
     }
 
     fn error_name(&self, status: Status) -> String {

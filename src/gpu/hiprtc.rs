@@ -1,13 +1,14 @@
 //! AMD's run-time compiler.
 
+use std::env;
 use std::ffi::c_char;
 use std::path::{Path, PathBuf};
 use std::ptr::null;
 
 use super::driver::Status;
-use super::library::{self, Search, required, symbol};
+use super::library::{self, required, symbol};
 use super::rtc::Rtc;
-use super::{Vendor, hip};
+use super::{Vendor, rocm};
 use crate::Result;
 
 /// Every operation rounds as IEEE 754 says, so that results match the CPU's.
@@ -24,17 +25,30 @@ pub(super) fn options(arch: &str) -> Vec<String> {
     options.map(String::from).into()
 }
 
-/// Looks beside `sibling` first, so that the parts come from one ROCm.
-fn find_near(mut search: Search, sibling: Option<&Path>) -> Option<PathBuf> {
-    search.folders.splice(..0, sibling.and_then(Path::parent).map(Path::to_owned));
-    search.find()
-}
+/// hipRTC and comgr add the options in these variables to ours.
+pub(super) const OPTION_VARIABLES: &[&str] = &[
+    "HIPRTC_COMPILE_OPTIONS_APPEND",
+    "HIPRTC_LINK_OPTIONS_APPEND",
+    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
+];
 
 /// The compiler that goes with the library `runtime`, or else the installed one.
 pub(super) fn find(runtime: Option<&Path>) -> Result<PathBuf> {
-    find_near(hip::search("libhiprtc", &[7, 6, 5], "hiprtcCreateProgram"), runtime).ok_or_else(
-        || Vendor::Amd.error(format!("ROCm's libhiprtc was not found. {}", hip::HOW_TO_INSTALL)),
-    )
+    rocm::compiler(runtime).ok_or_else(|| {
+        Vendor::Amd.error(format!("ROCm's libhiprtc was not found. {}", rocm::HOW_TO_INSTALL))
+    })
+}
+
+/// Why hipRTC cannot make its temporary files, if so. It then fails with an empty log.
+pub(super) fn temporary_folder_problem() -> Option<String> {
+    // In the order in which LLVM reads them.
+    let named = ["TMPDIR", "TMP", "TEMP", "TEMPDIR"].into_iter().find_map(env::var_os);
+    let folder = PathBuf::from(named.unwrap_or("/tmp".into()));
+    let cause = tempfile::tempfile_in(&folder).err()?.kind();
+    let folder = folder.display();
+    Some(format!(
+        "it cannot write in {folder} ({cause}). Set TMPDIR to a folder that you can write"
+    ))
 }
 
 pub(super) fn load(path: &Path) -> Result<Rtc, String> {
@@ -55,8 +69,7 @@ pub(super) fn load(path: &Path) -> Result<Rtc, String> {
 /// hipRTC crashes on a target that it does not know, and has no list. The library that compiles
 /// for it, comgr, has one.
 fn known_targets(hiprtc: &Path) -> Result<Vec<String>, String> {
-    let search = hip::search("libamd_comgr", &[3, 2], "amd_comgr_get_isa_count");
-    let comgr = library::load(&find_near(search, Some(hiprtc)).ok_or("libamd_comgr is missing")?)?;
+    let comgr = library::load(&rocm::comgr(hiprtc).ok_or("libamd_comgr is missing")?)?;
     // SAFETY: the signatures are those of `amd_comgr.h`; names are static C strings.
     unsafe {
         let get_count: unsafe extern "C" fn(*mut usize) -> Status =

@@ -25,6 +25,11 @@ impl Kernel {
         Self { file, entry, defines: Vec::new() }
     }
 
+    /// The kernel that tells whether a compiler works.
+    pub(crate) fn probe() -> Self {
+        Self::new("probe.hip", "probe")
+    }
+
     /// Adds `#define name value`.
     pub fn define(
         mut self,

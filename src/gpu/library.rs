@@ -1,10 +1,11 @@
 //! Finds and loads a vendor's shared libraries. None is ever unloaded: they keep threads running.
 
+use std::collections::HashSet;
 use std::error::Error as _;
 use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs, mem};
+use std::{env, fs, iter, mem};
 
 use libloading::Library;
 use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
@@ -17,12 +18,18 @@ pub(super) struct Search {
     pub symbol: &'static str,
     /// Tried before the system's loader, as that costs no load.
     pub folders: Vec<PathBuf>,
+    /// Lists the folders to try after the system's loader.
+    pub last_resort: fn() -> Vec<PathBuf>,
 }
 
 impl Search {
-    /// The first file in `folders`, else the one that the system's loader finds.
-    pub fn find(&self) -> Option<PathBuf> {
-        self.find_in(&self.folders).or_else(|| self.ask_loader(0))
+    /// Every copy, the preferred one first. Later places are looked at only when they are reached.
+    pub fn candidates(&self) -> impl Iterator<Item = PathBuf> {
+        let by_loader = iter::once_with(|| self.ask_loader(0)).flatten();
+        let last = iter::once_with(self.last_resort).flat_map(|folders| self.files_in(folders));
+        let mut seen = HashSet::new();
+        let all = self.files_in(self.folders.clone()).chain(by_loader).chain(last);
+        all.filter(move |file| seen.insert(file.clone()))
     }
 
     /// The copy that this process has loaded already, say for PyTorch.
@@ -30,10 +37,11 @@ impl Search {
         self.ask_loader(libc::RTLD_NOLOAD)
     }
 
-    pub fn find_in(&self, folders: &[PathBuf]) -> Option<PathBuf> {
-        let files =
-            folders.iter().flat_map(|folder| self.names.iter().map(|name| folder.join(name)));
-        files.filter_map(|file| file.canonicalize().ok()).find(|file| file.is_file())
+    fn files_in(&self, folders: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
+        let files = folders
+            .into_iter()
+            .flat_map(|folder| self.names.iter().map(move |name| folder.join(name)));
+        files.filter_map(|file| file.canonicalize().ok()).filter(|file| file.is_file())
     }
 
     fn ask_loader(&self, flags: i32) -> Option<PathBuf> {
@@ -47,7 +55,7 @@ impl Search {
 }
 
 /// The shared library or program that `address` lies in.
-pub(super) fn file_holding(address: *const c_void) -> Option<PathBuf> {
+fn file_holding(address: *const c_void) -> Option<PathBuf> {
     // SAFETY: `Dl_info` is plain pointers, and `dladdr` gives a C string when it succeeds.
     let name = unsafe {
         let mut info: libc::Dl_info = mem::zeroed();

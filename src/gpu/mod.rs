@@ -5,6 +5,8 @@
 
 mod buffer;
 mod cache;
+pub(crate) mod check;
+pub(crate) mod choice;
 mod compiler;
 mod cuda;
 mod device;
@@ -14,7 +16,9 @@ mod hiprtc;
 mod kernel;
 mod library;
 mod nvrtc;
+pub(crate) mod pip;
 mod pool;
+mod rocm;
 mod rtc;
 mod target;
 

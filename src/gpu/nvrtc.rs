@@ -1,13 +1,12 @@
 //! NVIDIA's run-time compiler. Names and types are those of `nvrtc.h`.
 
-use std::env;
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 
-use super::Vendor;
 use super::driver::Status;
 use super::library::{self, Search, symbol};
 use super::rtc::Rtc;
+use super::{Vendor, pip};
 use crate::Result;
 
 /// Major versions of CUDA, newest first, with NVRTC's soname and the PyPI package that has it.
@@ -33,8 +32,13 @@ pub(super) fn options(arch: &str) -> Vec<String> {
     options.map(String::from).into()
 }
 
-/// A compiler for `arch` whose code a driver of CUDA `driver_major` loads.
-pub(super) fn find(arch: &str, driver_major: Option<u32>) -> Result<PathBuf> {
+/// The first compiler for `arch` that `accept` takes, of those whose code a driver of CUDA
+/// `driver_major` loads. If it takes none, the error is that of the first.
+pub(super) fn find<T>(
+    arch: &str,
+    driver_major: Option<u32>,
+    accept: impl Fn(PathBuf) -> Result<T>,
+) -> Result<T> {
     // CUDA 13 dropped the GPUs before Turing.
     let is_before_turing = arch.trim_start_matches("sm_").parse().is_ok_and(|sm: u32| sm < 75);
     let newest = driver_major.unwrap_or(u32::MAX).min(if is_before_turing { 12 } else { 13 });
@@ -43,32 +47,22 @@ pub(super) fn find(arch: &str, driver_major: Option<u32>) -> Result<PathBuf> {
         names: usable.iter().map(|(_, soname, _)| (*soname).into()).collect(),
         symbol: "nvrtcVersion",
         folders: library::toolkit_folders(&["CUDA_HOME", "CUDA_PATH"], "/usr/local/cuda"),
+        last_resort: || pip::installed(&["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"]),
     };
-    search.find().or_else(|| search.find_in(&pip_folders())).ok_or_else(|| {
+    let mut first_error = None;
+    for library in search.candidates() {
+        match accept(library) {
+            Ok(compiler) => return Ok(compiler),
+            Err(error) => first_error = first_error.or(Some(error)),
+        }
+    }
+    Err(first_error.unwrap_or_else(|| {
         let (_, soname, package) = usable[0];
         Vendor::Nvidia.error(format!(
             "NVRTC ({soname}, or an older one) was not found. Run `pip install {package}`, or set \
              CUDA_HOME to a CUDA toolkit"
         ))
-    })
-}
-
-/// Where pip puts NVRTC: beside this library when it is a Python module, then in each Python in use.
-fn pip_folders() -> Vec<PathBuf> {
-    let this_library = library::file_holding(pip_folders as *const _).unwrap_or_default();
-    let mut sites: Vec<_> =
-        this_library.ancestors().nth(2).map(Path::to_owned).into_iter().collect();
-    let mut prefixes = library::paths_in("VIRTUAL_ENV");
-    prefixes.extend(env::home_dir().map(|home| home.join(".local")));
-    prefixes.extend(library::paths_in("PATH").iter().filter_map(|bin| Some(bin.parent()?.into())));
-    for python in
-        prefixes.iter().flat_map(|prefix| library::entries(&prefix.join("lib"), "python3"))
-    {
-        sites.extend([python.join("site-packages"), python.join("dist-packages")]);
-    }
-    let below =
-        |site: &PathBuf| ["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"].map(|lib| site.join(lib));
-    sites.iter().flat_map(below).collect()
+    }))
 }
 
 pub(super) fn load(path: &Path) -> Result<Rtc, String> {

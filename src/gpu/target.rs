@@ -80,7 +80,7 @@ pub struct DeviceInfo {
     pub name: String,
     /// What kernels are compiled for.
     pub target: Target,
-    /// Compute units (AMD) or multiprocessors (NVIDIA).
+    /// Compute units (AMD up to gfx9), pairs of them (from gfx10) or multiprocessors (NVIDIA).
     pub compute_units: usize,
     /// Bytes of device memory.
     pub memory: usize,
@@ -90,6 +90,22 @@ pub struct DeviceInfo {
     pub max_persisting_l2: usize,
     /// The longest persisting window, in bytes.
     pub max_persisting_window: usize,
+}
+
+impl DeviceInfo {
+    /// What the vendor calls the units that `compute_units` counts.
+    pub(crate) fn unit_name(&self) -> &'static str {
+        match (self.target.vendor, self.target.wave) {
+            (Vendor::Amd, 64) => "compute units",
+            (Vendor::Amd, _) => "work-group processors",
+            (Vendor::Nvidia, _) => "multiprocessors",
+        }
+    }
+
+    /// Roughly the float32 operations that it starts in a clock cycle.
+    pub(super) fn lanes(&self) -> usize {
+        self.compute_units * if self.target.wave == 64 { 64 } else { 128 }
+    }
 }
 
 #[cfg(test)]

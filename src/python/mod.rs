@@ -55,6 +55,13 @@ fn warn(py: Python, notes: Vec<String>) -> PyResult<()> {
     notes.into_iter().try_for_each(warn)
 }
 
+/// Lets the GPU layer load the very libraries that a later `import torch` will.
+fn share_import_path(py: Python) -> PyResult<()> {
+    let entries = py.import("sys")?.getattr("path")?.try_iter()?;
+    crate::gpu::pip::set_import_path(entries.filter_map(|it| it.ok()?.extract().ok()).collect());
+    Ok(())
+}
+
 #[pymodule(name = "_native")]
 mod native {
     #[pymodule_export]
@@ -72,4 +79,9 @@ mod native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        super::share_import_path(module.py())
+    }
 }

@@ -37,9 +37,9 @@ pub(crate) fn write(out: &mut dyn Write, backends: &[GpuBackend]) -> io::Result<
 
 fn write_device(out: &mut dyn Write, index: usize, device: &Device) -> io::Result<()> {
     write!(out, "  {index}: ")?;
-    if let Some(DeviceInfo { name, target, compute_units, memory, .. }) = &device.info {
+    if let Some(info @ DeviceInfo { name, target, compute_units, memory, .. }) = &device.info {
         let (arch, wave, gigabytes) = (&target.arch, target.wave, *memory as f64 / 1e9);
-        write!(out, "{name}, {arch}, {compute_units} compute units, ")?;
+        write!(out, "{name}, {arch}, {compute_units} {}, ", info.unit_name())?;
         write!(out, "waves of {wave}, {gigabytes:.1} GB\n     ")?;
     }
     match &device.compiler {

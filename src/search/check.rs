@@ -9,7 +9,8 @@ use crate::gpu::{Kernel, Target};
 use crate::kernels::normalize::moving::normalize_rolling;
 use crate::kernels::normalize::rolling::default_window;
 use crate::kernels::normalize::{normalize, unit_samples};
-use crate::kernels::sdtw::{CellCost, Rule, Scoring, gpu};
+use crate::kernels::sdtw::simd::dispatch::levels;
+use crate::kernels::sdtw::{CellCost, MAX_STRETCH, Rule, Scoring, gpu};
 use crate::kernels::{Entry, Verdict};
 use crate::signals::Units;
 use crate::{Engine, Match, Progress, Result, SearchOptions, Searcher, Signals};
@@ -56,6 +57,63 @@ fn check(engine: &Engine, seed: u64) -> Result<Verdict> {
         }
     }
     Ok(Verdict::Passed)
+}
+
+/// Cases of one kind, beyond what `check` has time for.
+pub struct Suite {
+    pub name: &'static str,
+    /// How many a GPU gets, which may be a slow emulation.
+    pub gpu_seeds: u64,
+    draw: fn(&Engine, u64) -> Case,
+}
+
+pub const SUITES: [Suite; 6] = [
+    Suite { name: "short queries", gpu_seeds: 100, draw: |on, seed| any(on, seed, Size::SMALL) },
+    Suite { name: "many queries", gpu_seeds: 8, draw: |on, seed| any(on, seed, Size::MANY) },
+    Suite { name: "long queries", gpu_seeds: 12, draw: |on, seed| any(on, seed, Size::TALL) },
+    Suite { name: "long references", gpu_seeds: 10, draw: |on, seed| any(on, seed, Size::WIDE) },
+    Suite { name: "queries across waves", gpu_seeds: 1, draw: across_waves },
+    Suite { name: "every height of strip", gpu_seeds: STRIPS.len() as u64, draw: one_height },
+];
+
+const STRIPS: [usize; 9] = [2, 5, 8, 16, 20, 25, 32, 48, 63];
+
+impl Suite {
+    pub fn run(&self, engine: &Engine, seeds: u64) -> Result<Verdict> {
+        for seed in 0..seeds {
+            if let Some(difference) = (self.draw)(engine, seed).first_difference(engine)? {
+                return Ok(Verdict::Failed(format!("seed {seed}: {difference}")));
+            }
+        }
+        Ok(Verdict::Passed)
+    }
+}
+
+fn any(engine: &Engine, seed: u64, size: Size) -> Case {
+    let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+    let kind = match engine.gpu() {
+        _ if rng.random() => ON_A_GPU[rng.random_range(0..2)],
+        Some(_) => ON_A_GPU[rng.random_range(2..ON_A_GPU.len())],
+        None => (
+            [1, 1, 2, 5][rng.random_range(0..4)],
+            Some(rng.random_range(0..=MAX_STRETCH)).filter(|&limit| limit > 0),
+            Cost::ALL[rng.random_range(0..4)],
+        ),
+    };
+    let (mut case, levels) = (Case::draw(rng, size, kind), levels());
+    case.tuning.level = Some(levels[seed as usize % levels.len()]);
+    case
+}
+
+fn across_waves(_: &Engine, seed: u64) -> Case {
+    let mut case = Case::plain(&mut ChaCha8Rng::seed_from_u64(seed), &[40, 41, 90, 39], 19_000, 2);
+    case.searches[0].1.top = Some(3);
+    case
+}
+
+fn one_height(_: &Engine, seed: u64) -> Case {
+    let (rng, rows) = (&mut ChaCha8Rng::seed_from_u64(seed), STRIPS[seed as usize % STRIPS.len()]);
+    Case::plain(rng, &[rows, 3 * rows - 2, 70 * rows - 5], 400, rows)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -138,6 +196,9 @@ struct Size {
 impl Size {
     const SMALL: Self = Self { queries: 4, length: 100, columns: 1200, matches: None };
     const MANY: Self = Self { queries: 400, length: 60, columns: 300, matches: Some(9) };
+    const TALL: Self = Self { queries: 3, length: 1400, columns: 2500, matches: Some(9) };
+    /// Long enough for every segment of a piece.
+    const WIDE: Self = Self { queries: 4, length: 24, columns: 30_000, matches: Some(40) };
 }
 
 /// References, and searches that one `Searcher` makes in them in turn.
@@ -308,31 +369,10 @@ fn rolled(references: &Signals, window: usize) -> Signals<'static> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::sdtw::{MAX_STRETCH, simd::dispatch::levels};
     use crate::{Backend, EngineOptions};
 
-    fn agrees(engine: &Engine, seeds: u64, size: Size) {
-        let levels = levels();
-        for seed in 0..seeds {
-            let rng = &mut ChaCha8Rng::seed_from_u64(seed);
-            let kind = match engine.gpu() {
-                _ if rng.random() => ON_A_GPU[rng.random_range(0..2)],
-                Some(_) => ON_A_GPU[rng.random_range(2..ON_A_GPU.len())],
-                None => (
-                    [1, 1, 2, 5][rng.random_range(0..4)],
-                    Some(rng.random_range(0..=MAX_STRETCH)).filter(|&limit| limit > 0),
-                    Cost::ALL[rng.random_range(0..4)],
-                ),
-            };
-            let mut case = Case::draw(rng, size, kind);
-            case.tuning.level = Some(levels[seed as usize % levels.len()]);
-            assert_eq!(case.first_difference(engine).unwrap(), None, "seed {seed}");
-        }
-    }
-
-    /// Fewer seeds on a GPU, which may be a slow emulation.
     macro_rules! agreement {
-        ($name:ident, $cpu_seeds:expr, $gpu_seeds:expr, $size:expr) => {
+        ($name:ident, $suite:expr, $cpu_seeds:expr) => {
             mod $name {
                 use super::*;
 
@@ -343,49 +383,24 @@ mod tests {
                         threads: Some(2),
                         ..EngineOptions::default()
                     };
-                    agrees(&Engine::open(&two_threads).unwrap(), $cpu_seeds, $size);
+                    let engine = Engine::open(&two_threads).unwrap();
+                    assert_eq!($suite.run(&engine, $cpu_seeds).unwrap(), Verdict::Passed);
                 }
 
                 #[test]
                 #[ignore = "needs a GPU"]
                 fn gpu() {
-                    agrees(&Engine::first_gpu(), $gpu_seeds, $size);
+                    let verdict = $suite.run(&Engine::first_gpu(), $suite.gpu_seeds);
+                    assert_eq!(verdict.unwrap(), Verdict::Passed);
                 }
             }
         };
     }
 
-    agreement!(short_queries, 2000, 100, Size::SMALL);
-    agreement!(many_queries, 150, 8, Size::MANY);
-    agreement!(
-        long_queries,
-        100,
-        12,
-        Size { queries: 3, length: 1400, columns: 2500, matches: Some(9) }
-    );
-    // Long enough for every segment of a piece.
-    agreement!(
-        long_references,
-        80,
-        10,
-        Size { queries: 4, length: 24, columns: 30_000, matches: Some(40) }
-    );
-
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn short_queries_straddle_the_waves_of_a_gpu() {
-        let mut case = Case::plain(&mut ChaCha8Rng::seed_from_u64(0), &[40, 41, 90, 39], 19_000, 2);
-        case.searches[0].1.top = Some(3);
-        assert_eq!(case.first_difference(&Engine::first_gpu()).unwrap(), None);
-    }
-
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn every_number_of_rows_on_a_gpu() {
-        let (engine, mut rng) = (Engine::first_gpu(), ChaCha8Rng::seed_from_u64(0));
-        for rows in [2, 5, 8, 16, 20, 25, 32, 48, 63] {
-            let case = Case::plain(&mut rng, &[rows, 3 * rows - 2, 70 * rows - 5], 400, rows);
-            assert_eq!(case.first_difference(&engine).unwrap(), None);
-        }
-    }
+    agreement!(short_queries, SUITES[0], 2000);
+    agreement!(many_queries, SUITES[1], 150);
+    agreement!(long_queries, SUITES[2], 100);
+    agreement!(long_references, SUITES[3], 80);
+    agreement!(queries_across_waves, SUITES[4], 1);
+    agreement!(every_height_of_strip, SUITES[5], 2);
 }

@@ -16,10 +16,11 @@ mod searcher;
 mod selection;
 mod stream;
 mod throughput;
+pub(crate) mod trials;
 mod tuning;
 
 pub use crate::kernels::sdtw::Cost;
-pub(crate) use check::ENTRY;
+pub(crate) use check::{ENTRY, SUITES};
 pub use options::{Normalization, SearchOptions};
 use searcher::refuse_long_queries;
 pub use searcher::{Alignment, Searcher};

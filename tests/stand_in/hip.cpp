@@ -67,7 +67,7 @@ uint64_t setting(const std::string& name, uint64_t fallback) {
 
 std::string arch() { return getenv("SDTW_STAND_IN_ARCH") ?: ""; }
 unsigned wave_width() { return arch().starts_with("gfx9") ? 64 : 32; }
-unsigned compute_units() { return setting("COMPUTE_UNITS", 4); }
+unsigned compute_units(int device) { return setting("COMPUTE_UNITS_" + std::to_string(device), setting("COMPUTE_UNITS", 4)); }
 size_t memory() { return setting("MEMORY", 4ull << 30); }
 
 // How many of `count` devices a list of their numbers leaves. It ends at one that does not exist.
@@ -122,6 +122,8 @@ extern "C" {
 Error hipInit(unsigned flags) { return flags ? hipErrorInvalidValue : device_count() ? hipSuccess : hipErrorNoDevice; }
 Error hipGetDeviceCount(int* count) { return (*count = device_count()) ? hipSuccess : hipErrorNoDevice; }
 
+Error hipGetDevice(int* device) { return *device = selected_device, hipSuccess; }
+
 Error hipSetDevice(int device) {
   if (device < 0 || device >= device_count()) return hipErrorInvalidDevice;
   return selected_device = device, hipSuccess;
@@ -140,9 +142,9 @@ Error hipGetDevicePropertiesR0600(char* out, int device) { return properties(out
 #endif
 Error hipRuntimeGetVersion(int* version) { return *version = ROCM_MAJOR * 10'000'000, hipSuccess; }
 
-Error hipDeviceGetAttribute(int* value, int attribute, int) {
+Error hipDeviceGetAttribute(int* value, int attribute, int device) {
   if (attribute == ATTRIBUTE_L2_CACHE_SIZE) return *value = 8 << 20, hipSuccess;
-  if (attribute == ATTRIBUTE_MULTIPROCESSOR_COUNT) return *value = compute_units(), hipSuccess;
+  if (attribute == ATTRIBUTE_MULTIPROCESSOR_COUNT) return *value = compute_units(device), hipSuccess;
   return hipErrorInvalidValue;
 }
 
@@ -227,6 +229,10 @@ Error hipModuleGetFunction(Function** function, Module* module, const char* name
   return *function = &module->functions.emplace_back(Function{name, entry, image_of(module->library)}), hipSuccess;
 }
 
+Error hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function*, int, size_t) {
+  return *blocks = BLOCKS_PER_COMPUTE_UNIT, hipSuccess;
+}
+
 Error hipModuleLaunchKernel(Function* function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threads_y,
                             unsigned threads_z, unsigned dynamic_shared_bytes, Stream* stream, void** arguments, void** extra) {
   std::lock_guard lock(device_lock);
@@ -238,7 +244,7 @@ Error hipModuleLaunchKernel(Function* function, unsigned x, unsigned y, unsigned
   if ((uint64_t)x * threads > UINT32_MAX || y > UINT16_MAX || z > UINT16_MAX) return hipErrorInvalidConfiguration;
   if (threads > function->entry->max_threads || ++count == setting("FAIL_LAUNCH", 0)) return hipErrorLaunchFailure;
   Launch launch = {function->name.c_str(), function->entry, function->image, arguments, {x, y, z}, threads,
-                   wave_width(), compute_units() * BLOCKS_PER_COMPUTE_UNIT, setting("SEED", 0) + count};
+                   wave_width(), compute_units(selected_device) * BLOCKS_PER_COMPUTE_UNIT, setting("SEED", 0) + count};
   if (!stream->fault && !run(launch)) stream->fault = hipErrorLaunchFailure;
   return hipSuccess;
 }

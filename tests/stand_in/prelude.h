@@ -19,9 +19,10 @@ typedef unsigned long size_t;
 inline void __syncthreads() { stand_in::block_barrier(); }
 inline void __threadfence() { asm volatile("" ::: "memory"); }
 inline void __builtin_amdgcn_fence(int, const char*) { __threadfence(); }
+#define __hip_atomic_load(at, order, scope) (*(const volatile unsigned*)(at))
+#define __hip_atomic_store(at, value, order, scope) (void)(*(volatile unsigned*)(at) = (value))
 inline void __builtin_amdgcn_wave_barrier() { stand_in::wave_barrier(); }
 inline void __builtin_amdgcn_s_sleep(int) { stand_in::pause(); }
-inline void __builtin_amdgcn_sched_barrier(int) {}
 
 namespace stand_in {
 

@@ -11,6 +11,7 @@ use crate::Engine;
 use crate::kernels::{Entry, Verdict};
 
 use super::common::{EngineArgs, Reported};
+use super::compile::{entries_named, kernel_names};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +21,10 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "dir")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     rounds: u64,
+    /// Only these kernels [default: all]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "dir")]
+    #[arg(value_parser = kernel_names())]
+    kernel: Vec<String>,
     #[command(flatten)]
     engine: EngineArgs,
 }
@@ -27,18 +32,15 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let folders = args.dir.as_deref().map(fixtures::find).transpose()?;
     let engine = args.engine.open(None)?;
-    let mut tally = Tally::default();
+    let mut out = io::stdout();
+    let mut tally = Tally::new(&mut out);
     match folders {
         Some(folders) => {
             for folder in folders {
                 tally.record(folder.display(), fixtures::run(&engine, &folder))?;
             }
         }
-        None => {
-            for entry in crate::catalog::entries() {
-                tally.record(entry.name, run_kernel(&engine, entry, args.rounds))?;
-            }
-        }
+        None => tally.check_kernels(&engine, &args.kernel, args.rounds)?,
     }
     tally.finish()
 }
@@ -48,16 +50,35 @@ fn run_kernel(engine: &Engine, entry: &Entry, rounds: u64) -> crate::Result<Verd
     verdicts.find(|verdict| !matches!(verdict, Ok(Verdict::Passed))).unwrap_or(Ok(Verdict::Passed))
 }
 
-#[derive(Default)]
-struct Tally {
+/// Prints and counts the outcomes of tests.
+pub struct Tally<'a> {
+    out: &'a mut dyn Write,
     passed: usize,
     failed: usize,
     skipped: usize,
 }
 
-impl Tally {
+impl<'a> Tally<'a> {
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        Self { out, passed: 0, failed: 0, skipped: 0 }
+    }
+
+    pub fn check_kernels(
+        &mut self,
+        engine: &Engine,
+        names: &[String],
+        rounds: u64,
+    ) -> io::Result<()> {
+        entries_named(names)
+            .try_for_each(|entry| self.record(entry.name, run_kernel(engine, entry, rounds)))
+    }
+
     /// An error fails one test; the others still run.
-    fn record(&mut self, name: impl Display, verdict: crate::Result<Verdict>) -> io::Result<()> {
+    pub fn record(
+        &mut self,
+        name: impl Display,
+        verdict: crate::Result<Verdict>,
+    ) -> io::Result<()> {
         let (count, line) = match verdict.unwrap_or_else(|error| Verdict::Failed(error.to_string()))
         {
             Verdict::Passed => (&mut self.passed, format!("Passed {name}!")),
@@ -65,21 +86,21 @@ impl Tally {
             Verdict::Skipped(why) => (&mut self.skipped, format!("Skipped {name}: {why}")),
         };
         *count += 1;
-        print(line)
+        self.print(line)
     }
 
-    fn finish(self) -> anyhow::Result<()> {
-        let Self { passed, failed, skipped } = self;
+    pub fn finish(mut self) -> anyhow::Result<()> {
+        let Self { passed, failed, skipped, .. } = self;
         let aside = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
-        print(format_args!("{passed}/{} tests passed{aside}", passed + failed))?;
+        self.print(format_args!("{passed}/{} tests passed{aside}", passed + failed))?;
         if failed > 0 { Err(Reported.into()) } else { Ok(()) }
     }
-}
 
-/// A closed pipe stops the report but not the tests, so that the exit code stays true.
-fn print(line: impl Display) -> io::Result<()> {
-    match writeln!(io::stdout(), "{line}") {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome,
+    /// A closed pipe stops the report but not the tests, so that the exit code stays true.
+    pub fn print(&mut self, line: impl Display) -> io::Result<()> {
+        match writeln!(self.out, "{line}") {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            outcome => outcome,
+        }
     }
 }

@@ -18,7 +18,7 @@ use crate::gpu::Gpu;
 use crate::memory;
 use crate::{Engine, Error, Result, Signals};
 
-pub(super) const ENTRY: Entry =
+pub(crate) const ENTRY: Entry =
     Entry { name: "normalize", specialisations: |_| gpu::kernels(), check };
 
 /// The seconds that a GPU saves one CPU core, for [`EngineOptions`](crate::EngineOptions).

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 /// Stands for "no job" and "no column".
 pub const NONE: u32 = u32::MAX;
-const WAVES_PER_BLOCK: usize = 4;
+pub const WAVES_PER_BLOCK: usize = 4;
 
 /// A sweep or a trace, as far as the kernel's `Job` has them in common.
 pub struct Job {

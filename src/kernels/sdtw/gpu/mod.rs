@@ -4,10 +4,12 @@ mod launch;
 mod layout;
 mod plan;
 mod reference;
+mod shapes;
 mod variant;
 
 use launch::{Job, Launcher, NONE, Outputs};
 use plan::Planner;
+pub use shapes::{LaunchShape, launch_shapes};
 use variant::Variant;
 pub use variant::kernels;
 
@@ -110,8 +112,13 @@ impl GpuAligner {
     pub(super) fn plan(&self, task: Task, queries: &[u32]) -> Vec<Plan> {
         let (device, is_resident) = (self.gpu.info(), task.reference.device.is_some());
         let max_slab = if is_resident { usize::MAX } else { self.max_columns(task.rule) };
-        let planner = Planner { device, variant: &Variant::sweep(task.rule, &device.target) };
-        planner.plan(queries, |query| task.rows(query), task.columns, max_slab)
+        let variant = &Variant::sweep(task.rule, &device.target);
+        Planner::new(&self.gpu, variant).plan(
+            queries,
+            |query| task.rows(query),
+            task.columns,
+            max_slab,
+        )
     }
 
     pub(super) fn carry(&self, words: usize, minima: usize) -> Result<DeviceCarried> {
@@ -133,7 +140,7 @@ impl GpuAligner {
         let variant = &Variant::sweep(task.rule, &device.target);
         // A few stragglers end sooner when each is spread over more lanes than the plan's.
         let rows = match sweeps.len() * STRAGGLER_RATIO < plan.queries.len() * plan.pieces {
-            true => Planner { device, variant }
+            true => Planner::new(&self.gpu, variant)
                 .rows_for_launch(sweeps, |sweep| (task.rows(sweep.query), sweep.columns.len())),
             false => plan.rows,
         };
@@ -174,7 +181,7 @@ impl GpuAligner {
                 particulars: [trace.ends.start, trace.ends.end]
                     .map(|end| (end - trace.begin) as u32),
             };
-            let rows = Planner { device, variant }
+            let rows = Planner::new(&self.gpu, variant)
                 .rows_for_launch(part, |trace| (task.rows(trace.query), trace.columns().len()));
             self.traced.reserve(own.len())?;
             let outputs = Outputs {

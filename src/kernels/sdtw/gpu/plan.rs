@@ -1,13 +1,15 @@
 //! Chooses rows per lane and pieces of the reference, by a small model of the kernel's time.
 //!
 //! Time is counted in plain cells of one lane. A wave takes as long whether or not its lanes are full,
-//! and the waves of a launch share the device's SIMD units evenly.
+//! and the waves of a launch share the device's SIMD units evenly. A unit takes its waves in
+//! rounds, of as many as the compiled kernel leaves registers for.
 
 use std::collections::BTreeMap;
 
+use super::launch::WAVES_PER_BLOCK;
 use super::layout::{Fitter, Layout};
 use super::variant::{MAX_COLUMNS, Variant};
-use crate::gpu::DeviceInfo;
+use crate::gpu::{DeviceInfo, Gpu, Vendor};
 use crate::kernels::sdtw::{Plan, settling_columns};
 
 /// SIMD units in an AMD compute unit or work-group processor; schedulers in an NVIDIA one.
@@ -18,8 +20,10 @@ const STEP_OVERHEAD: f64 = 2.5;
 const LONE_WAVE_OVERHEAD: f64 = 4.5;
 /// Likewise, for a step whose samples are not in the cache.
 const MISS_OVERHEAD: f64 = 6.0;
-/// The share of time that waves lose when they wait for one another.
-const LINK_OVERHEAD: f64 = 0.1;
+/// The share of time that waves lose when they wait for one another. NVIDIA's was fitted. AMD's is
+/// an estimate: a signal takes under 1% of the instructions, and a second wave covers the wait.
+const NVIDIA_LINK_OVERHEAD: f64 = 0.1;
+const AMD_LINK_OVERHEAD: f64 = 0.03;
 /// A launch with its copies takes about 50 µs.
 const LAUNCH_OVERHEAD: f64 = 25_000.0;
 /// Bounds a launch to a fraction of a second, for progress and for displays' watchdogs.
@@ -41,9 +45,22 @@ const PLAIN_OPERATIONS: f64 = 3.0;
 pub struct Planner<'a> {
     pub device: &'a DeviceInfo,
     pub variant: &'a Variant,
+    occupancy: Occupancy<'a>,
 }
 
-impl Planner<'_> {
+/// How many waves of a kernel a SIMD unit holds at once.
+#[derive(Clone, Copy)]
+enum Occupancy<'a> {
+    /// The runtime is asked, which compiles the kernel.
+    Compiled(&'a Gpu),
+    Assumed(usize),
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(gpu: &'a Gpu, variant: &'a Variant) -> Self {
+        Self { device: gpu.info(), variant, occupancy: Occupancy::Compiled(gpu) }
+    }
+
     /// Plans `queries` over `columns` columns, at most `max_slab` at a time.
     pub fn plan(
         self,
@@ -52,27 +69,40 @@ impl Planner<'_> {
         columns: usize,
         max_slab: usize,
     ) -> Vec<Plan> {
-        let choices = &self.variant.rows;
-        let best_split = |group: &Group| group.best_split(self, columns, max_slab);
+        let time =
+            |planner: Planner, group: &Group| group.best_split(planner, columns, max_slab).time;
         let length_at = |index: usize| length(queries[index]);
-        let preferred = fastest(choices, queries.len(), length_at, |group| best_split(group).time);
+        let preferred = fastest(self, queries.len(), length_at, time);
         let plan = |(rows, queries): (usize, Vec<u32>)| {
             let lengths = sample(queries.len(), |index| length(queries[index]));
             let Split { slab, pieces, .. } =
-                best_split(&Group { rows, count: queries.len(), lengths });
+                Group { rows, count: queries.len(), lengths }.best_split(self, columns, max_slab);
             Plan { queries, slab, pieces, rows }
         };
-        by_rows(queries, &length, preferred, choices).into_iter().map(plan).collect()
+        by_rows(queries, &length, preferred, &self.variant.rows).into_iter().map(plan).collect()
     }
 
     /// The rows per lane with which one launch of `jobs`, whose rows and columns `size` gives,
     /// ends soonest.
     pub fn rows_for_launch<J>(self, jobs: &[J], size: impl Fn(&J) -> (usize, usize)) -> usize {
         let columns = jobs.iter().map(|job| size(job).1).sum::<usize>() / jobs.len();
-        let time = |group: &Group| {
-            group.launch_time(self, group.footprint(self.device, columns), 1, columns)
+        let time = |planner: Planner, group: &Group| {
+            group.launch_time(planner, group.footprint(self.device, columns), 1, columns)
         };
-        fastest(&self.variant.rows, jobs.len(), |index| size(&jobs[index]).0, time)
+        fastest(self, jobs.len(), |index| size(&jobs[index]).0, time)
+    }
+
+    /// The waves with `rows` rows per lane that a SIMD unit holds at once.
+    fn resident_waves(self, rows: usize) -> usize {
+        let gpu = match self.occupancy {
+            Occupancy::Compiled(gpu) => gpu,
+            Occupancy::Assumed(waves) => return waves,
+        };
+        // If the kernel does not compile, its launch will say why.
+        let function = gpu.function(&self.variant.kernel(rows)).ok();
+        let threads = WAVES_PER_BLOCK * self.device.target.wave;
+        let blocks = function.and_then(|function| function.resident_blocks(threads));
+        blocks.map_or(usize::MAX, |blocks| (blocks * WAVES_PER_BLOCK).div_ceil(SIMDS_PER_UNIT))
     }
 
     /// How many plain cells one of the variant's takes as long as.
@@ -101,13 +131,13 @@ fn sample(count: usize, length: impl Fn(usize) -> usize) -> Vec<usize> {
 }
 
 fn fastest(
-    choices: &[usize],
+    planner: Planner,
     count: usize,
     length: impl Fn(usize) -> usize,
-    time: impl Fn(&Group) -> f64,
+    time: impl Fn(Planner, &Group) -> f64,
 ) -> usize {
-    let sample = sample(count, length);
-    let total_time = |preferred: usize| -> f64 {
+    let (sample, choices) = (sample(count, length), &planner.variant.rows);
+    let total_time = |planner: Planner, preferred: usize| -> f64 {
         let group = |(rows, lengths): (usize, Vec<usize>)| Group {
             rows,
             count: (lengths.len() * count).div_ceil(sample.len()),
@@ -115,11 +145,25 @@ fn fastest(
         };
         by_rows(&sample, |length| length, preferred, choices)
             .into_iter()
-            .map(|entry| time(&group(entry)))
+            .map(|entry| time(planner, &group(entry)))
             .sum()
     };
-    let timed = choices.iter().map(|&rows| (total_time(rows), rows));
-    timed.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(choices[0], |(_, rows)| rows)
+    // With room for any number of waves a choice takes no longer, so only one that can still win
+    // is compiled to learn its occupancy.
+    let roomy = Planner { occupancy: Occupancy::Assumed(usize::MAX), ..planner };
+    let mut bounds = Vec::from_iter(choices.iter().map(|&rows| (total_time(roomy, rows), rows)));
+    bounds.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut best = (f64::INFINITY, choices[0]);
+    for (bound, rows) in bounds {
+        if bound >= best.0 {
+            break;
+        }
+        let time = total_time(planner, rows);
+        if time < best.0 {
+            best = (time, rows);
+        }
+    }
+    best.1
 }
 
 /// Queries that share a kernel.
@@ -167,7 +211,7 @@ impl Group {
         pieces: usize,
         columns: usize,
     ) -> f64 {
-        let Planner { device, variant } = planner;
+        let Planner { device, variant, .. } = planner;
         let waves = footprint.waves * (self.count * pieces) as f64;
         let per_simd = (waves / (device.compute_units * SIMDS_PER_UNIT) as f64).ceil();
         let lanes = self.longest().div_ceil(self.rows);
@@ -176,9 +220,15 @@ impl Group {
         // The overheads are those of a step, spread over the columns of the widest tile.
         let steps = (MAX_COLUMNS / variant.columns) as f64;
         let overhead = steps * (STEP_OVERHEAD + misses * MISS_OVERHEAD);
+        let at_once = if per_simd > 1.0 { planner.resident_waves(self.rows) as f64 } else { 1.0 };
+        let idle = |waves: f64| if waves > 0.0 { LONE_WAVE_OVERHEAD / waves.powi(2) } else { 0.0 };
         let busy = per_simd * (self.rows as f64 * planner.weight() + overhead)
-            + steps * LONE_WAVE_OVERHEAD / per_simd.powi(2);
-        let per_column = busy * (1.0 + LINK_OVERHEAD * (2.0 * footprint.edges).min(1.0));
+            + steps * ((per_simd / at_once).floor() * idle(at_once) + idle(per_simd % at_once));
+        let link_overhead = match device.target.vendor {
+            Vendor::Amd if at_once > 1.0 => AMD_LINK_OVERHEAD,
+            _ => NVIDIA_LINK_OVERHEAD,
+        };
+        let per_column = busy * (1.0 + link_overhead * (2.0 * footprint.edges).min(1.0));
         // Each lane starts a step after the one before, and each wave some more.
         let waits = (lanes - 1) / device.target.wave * variant.steps_per_signal();
         let ramp = (lanes + waits) * variant.columns;
@@ -188,7 +238,7 @@ impl Group {
     }
 
     fn best_split(&self, planner: Planner, columns: usize, max_slab: usize) -> Split {
-        let Planner { device, variant } = planner;
+        let Planner { device, variant, .. } = planner;
         let footprint = self.footprint(device, columns);
         let samples = self.lengths.iter().sum::<usize>() * self.count / self.lengths.len();
         let edge_bytes = (device.memory / EDGE_SHARE).min(MAX_EDGE_BYTES);
@@ -229,13 +279,12 @@ impl Group {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::gpu::{Target, Vendor};
     use crate::kernels::sdtw::{Rule, Scoring};
 
-    fn device(vendor: Vendor, wave: usize, compute_units: usize) -> DeviceInfo {
+    fn device(arch: &str, compute_units: usize) -> DeviceInfo {
         DeviceInfo {
             name: String::new(),
-            target: Target { vendor, arch: String::new(), wave },
+            target: arch.parse().unwrap(),
             compute_units,
             memory: 32 << 30,
             l2_cache: 0,
@@ -244,11 +293,16 @@ mod tests {
         }
     }
 
-    /// The share of the lanes' time that goes to cells of the result, if waves are dealt evenly.
-    fn useful_share(device: &DeviceInfo, count: usize, length: usize, columns: usize) -> f64 {
+    /// The rows per lane, and the share of the lanes' time that goes to cells of the result if
+    /// waves are dealt evenly, when a SIMD unit holds `resident` waves.
+    fn plan(
+        device: &DeviceInfo,
+        resident: usize,
+        [count, length, columns]: [usize; 3],
+    ) -> (usize, f64) {
         let variant = &Variant::sweep(Rule::new(Scoring::default(), 1), &device.target);
-        let plans =
-            Planner { device, variant }.plan(&vec![0; count], |_| length, columns, usize::MAX);
+        let planner = Planner { device, variant, occupancy: Occupancy::Assumed(resident) };
+        let plans = planner.plan(&vec![0; count], |_| length, columns, usize::MAX);
         let [Plan { rows, pieces, slab, .. }] = plans[..] else { panic!("{plans:?}") };
         let mut layout = Layout::new(device.target.wave);
         for _ in 0..count * pieces {
@@ -258,25 +312,49 @@ mod tests {
         assert!(layout.waves() * 10 >= simds * 9, "{} waves on {simds} SIMDs", layout.waves());
         let piece = slab / pieces + if pieces > 1 { settling_columns(length) } else { 0 };
         let offered = layout.waves().next_multiple_of(simds) * device.target.wave * rows * piece;
-        (count * length * slab) as f64 / offered as f64
+        (rows, (count * length * slab) as f64 / offered as f64)
     }
 
+    /// `scripts/amd_machine_code.py` holds the kernels of these two heights to its limits.
     #[test]
-    fn the_standard_batch_fills_mi100_mi250_and_mi300x() {
-        for compute_units in [120, 110, 304] {
-            let share = useful_share(&device(Vendor::Amd, 64, compute_units), 512, 2000, 100_000);
-            assert!(share > 0.8, "{compute_units} compute units: {share}");
+    fn the_standard_batch_fills_amd_gpus_with_strips_of_25_or_32_rows() {
+        // An MI300X has so many units that the reference is cut in short pieces, which overlap.
+        let gpus = [
+            ("gfx908", 120, 0.9),
+            ("gfx90a", 110, 0.9),
+            ("gfx942", 304, 0.8),
+            ("gfx1100", 48, 0.9),
+        ];
+        for (arch, compute_units, least_share) in gpus {
+            for resident in 2..=10 {
+                let (rows, share) =
+                    plan(&device(arch, compute_units), resident, [512, 2000, 100_000]);
+                assert!([25, 32].contains(&rows), "{arch}, {resident} waves: {rows} rows");
+                assert!(share > least_share, "{arch}, {resident} waves: {share}");
+            }
         }
     }
 
     #[test]
+    fn a_wave_that_is_left_over_takes_a_round_of_its_own() {
+        let device = &device("gfx942", 1);
+        let variant = &Variant::sweep(Rule::new(Scoring::default(), 1), &device.target);
+        let time = |waves: usize, resident| {
+            let planner = Planner { device, variant, occupancy: Occupancy::Assumed(resident) };
+            let group = Group { rows: 32, count: waves * SIMDS_PER_UNIT, lengths: vec![2048] };
+            group.launch_time(planner, group.footprint(device, 1 << 20), 1, 1 << 20)
+        };
+        assert_eq!(time(2, 2), time(2, 8));
+        assert!((time(3, 2) / (time(2, 2) + time(1, 2)) - 1.0).abs() < 0.01);
+        assert!(time(3, 3) < 0.97 * time(3, 2));
+    }
+
+    #[test]
     fn one_query_short_queries_and_long_queries_fill_a_device() {
-        for device in [device(Vendor::Nvidia, 32, 132), device(Vendor::Amd, 64, 120)] {
-            for (count, length, columns) in
-                [(1, 2000, 100_000_000), (100_000, 100, 10_000), (8, 50_000, 1_000_000)]
-            {
-                let share = useful_share(&device, count, length, columns);
-                assert!(share > 0.75, "{count} x {length} on {:?}: {share}", device.target.vendor);
+        for device in [device("sm_90", 132), device("gfx908", 120)] {
+            for batch in [[1, 2000, 100_000_000], [100_000, 100, 10_000], [8, 50_000, 1_000_000]] {
+                let (_, share) = plan(&device, 2, batch);
+                assert!(share > 0.75, "{batch:?} on {}: {share}", device.target.arch);
             }
         }
     }

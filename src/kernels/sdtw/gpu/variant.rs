@@ -62,14 +62,14 @@ impl Variant {
         let (channels, registers) = (rule.channels, target.registers_for_two_waves());
         let most_values = MAX_TILE_VALUES * registers / 256;
         while variant.columns > 1
-            && (variant.edge_words() > MAX_EDGE_WORDS || variant.columns * channels > most_values)
+            && (variant.edge_words() > MAX_EDGE_WORDS
+                || variant.columns * channels > most_values
+                || variant.registers(OTHER_ROWS[0], target) > registers)
         {
             variant.columns /= 2;
         }
         let fits = |&rows: &usize| {
-            let strip = rows * (channels + variant.cell_words());
-            let tile = variant.columns * channels + 3 * variant.edge_words();
-            strip + tile + SPARE_REGISTERS <= registers
+            variant.registers(rows, target) <= registers
                 && rows * variant.columns * variant.operations() <= MAX_TILE_OPERATIONS
         };
         let fitting: Vec<usize> = OTHER_ROWS.iter().copied().filter(fits).collect();
@@ -77,6 +77,20 @@ impl Variant {
         let mut rows = vec![OTHER_ROWS[0]];
         rows.extend(fitting.iter().skip(fitting.len().saturating_sub(choices).max(1)));
         Self { holds_channels: !fitting.is_empty(), rows, ..variant }
+    }
+
+    /// An estimate of a lane's registers, which `scripts/amd_machine_code.py` puts to the test.
+    fn registers(&self, rows: usize, target: &Target) -> usize {
+        let channels = self.rule.channels;
+        let strip = rows * (channels + self.cell_words());
+        let tile = self.columns * channels + 3 * self.edge_words();
+        // AMD's compilers also keep an address and a value for each channel that is being loaded,
+        // beyond the few that the spare ones cover, and need some more for a tall strip.
+        let extra = match target.vendor {
+            Vendor::Amd => 3 * channels.saturating_sub(3) + rows / 3,
+            Vendor::Nvidia => 0,
+        };
+        strip + tile + extra + SPARE_REGISTERS
     }
 
     fn is_plain(&self) -> bool {

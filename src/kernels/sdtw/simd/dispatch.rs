@@ -46,7 +46,6 @@ pub fn without_calls<S: Simd>(simd: S, hot_loop: impl FnOnce()) {
 }
 
 /// Every instruction set that this CPU has and that kernels are compiled for.
-#[cfg(test)]
 pub fn levels() -> Vec<Level> {
     let mut levels = vec![Level::new(), Level::baseline()];
     #[cfg(target_arch = "x86_64")]
