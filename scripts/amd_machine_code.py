@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Compiles every kernel for AMD's GPUs and reports on the machine code. No GPU is needed.
 
-Fails if any kernel spills, or if the sDTW inner loop takes too many instructions a cell.
+Fails if any kernel spills, if a DTW kernel leaves no room for a second wave, or if the inner loop
+of the standard batch takes too many instructions a cell or waits for a load too soon.
 Needs ROCM_PATH, and LLVM 22's clang, lld, objdump and readelf.
 """
 
@@ -18,6 +19,12 @@ from functools import partial
 from pathlib import Path
 
 SIMDS_PER_UNIT = 4
+# The rows per lane that the planner gives the standard batch; a test in plan.rs holds it to these.
+STANDARD_ROWS = (25, 32)
+LEAST_LOAD_DISTANCE = 200
+DTW_FILES = ("sdtw", "pairs", "windows")
+# These park a few scalar registers in the lanes of a vector register, which touches no memory.
+MAY_PARK_SCALARS = ("pairs", "windows")
 
 
 @dataclass(frozen=True)
@@ -33,15 +40,25 @@ class Gpu:
 
 
 GPUS = {
-    "gfx906": Gpu(3.3, 256, 4, 10, 64),
-    "gfx908": Gpu(3.3, 256, 4, 10, 64),
+    "gfx906": Gpu(3.25, 256, 4, 10, 64),
+    "gfx908": Gpu(3.25, 256, 4, 10, 64),
     "gfx90a": Gpu(2.3, 512, 8, 8, 64),
     "gfx942": Gpu(2.3, 512, 8, 8, 64),
     "gfx950": Gpu(2.3, 512, 8, 8, 160, needs_clang=True),  # ROCm 6.3 predates it.
     "gfx1030": Gpu(3.3, 1024, 16, 16, 128),
-    "gfx1100": Gpu(3.3, 1536, 24, 16, 128),
-    "gfx1201": Gpu(3.3, 1536, 24, 16, 128),
+    "gfx1100": Gpu(2.9, 1536, 24, 16, 128),
+    "gfx1201": Gpu(2.9, 1536, 24, 16, 128),
 }
+
+
+@dataclass(frozen=True)
+class Instruction:
+    text: str
+    address: int
+
+    @property
+    def name(self) -> str:
+        return self.text.split()[0]
 
 
 @dataclass(frozen=True)
@@ -63,12 +80,15 @@ class Kernel:
     def spills(self) -> int:
         """Registers that did not fit, plus words of any array that is not in registers."""
         scratch = self.numbers["private_segment_fixed_size"] // 4
-        return max(self.numbers["vgpr_spill_count"], scratch) + self.numbers["sgpr_spill_count"]
+        may_park = self.file.stem.startswith(MAY_PARK_SCALARS)
+        scalars = 0 if may_park else self.numbers["sgpr_spill_count"]
+        return max(self.numbers["vgpr_spill_count"], scratch) + scalars
 
     @property
-    def is_default_sweep(self) -> bool:
+    def is_standard(self) -> bool:
         plain = {"CHANNELS": 1, "COST": 0, "WAYS": 1, "PENALIZED": 0, "TRACE": 0}
-        return self.name == "sdtw" and plain.items() <= self.defines.items()
+        is_plain = self.name == "sdtw" and plain.items() <= self.defines.items()
+        return is_plain and self.defines["ROWS"] in STANDARD_ROWS
 
     def waves_per_simd(self, gpu: Gpu) -> int:
         granules = -(-self.numbers["vgpr_count"] // gpu.register_granule)
@@ -77,16 +97,34 @@ class Kernel:
         block_waves = -(-self.numbers["max_flat_workgroup_size"] // self.numbers["wavefront_size"])
         return min(gpu.most_waves, by_registers, -(-blocks * block_waves // SIMDS_PER_UNIT))
 
-    def instructions_per_cell(self) -> float:
-        """Vector ALU instructions, rare branches included, in the loop that computes a tile."""
-        cells = self.defines["ROWS"] * self.defines["COLUMNS"]
+    def hot_loop(self) -> list[Instruction]:
+        """The shortest loop that holds a whole tile, less the rare branches that lie outside it."""
         listing = run("llvm-objdump-22", f"--disassemble-symbols={self.name}", self.file)
-        lines = re.findall(r"^\t(\w+).*// ([0-9A-F]+):(?:.*\+0x(\w+)>)?", listing, re.MULTILINE)
-        code = [(mnemonic, int(address, 16)) for mnemonic, address, _ in lines]
-        jumps = [(code[0][1] + int(to, 16), int(at, 16)) for _, at, to in lines if to]
-        loops = [[name for name, at in code if start <= at <= end] for start, end in jumps]
-        tiles = [loop for loop in loops if sum(name.startswith("v_min") for name in loop) >= cells]
-        return sum(name.startswith("v_") for name in min(tiles, key=len)) / cells
+        lines = re.findall(r"^\t(.*?) *// ([0-9A-F]+):(?:.*\+0x(\w+)>)?", listing, re.MULTILINE)
+        code = [Instruction(text, int(address, 16)) for text, address, _ in lines]
+        jumps = [(code[0].address + int(to, 16), int(at, 16)) for _, at, to in lines if to]
+        loops = [[each for each in code if start <= each.address <= end] for start, end in jumps]
+        tiles = [loop for loop in loops if sum("_min" in each.name for each in loop) >= self.cells]
+        return min(tiles, key=len)
+
+    @property
+    def cells(self) -> int:
+        return self.defines["ROWS"] * self.defines["COLUMNS"]
+
+
+def load_distance(loop: list[Instruction]) -> int:
+    """The fewest instructions between a load from device memory and the wait for it."""
+    pending: list[int] = []
+    distances = []
+    # Twice round, as a wait may come in the next turn. Loads return in order.
+    for at, instruction in enumerate(loop * 2):
+        if instruction.name.startswith(("global_load", "flat_load", "buffer_load")):
+            pending.append(at)
+        elif wait := re.search(r"vmcnt\((\d+)\)|s_wait_loadcnt\w* (\w+)", instruction.text):
+            left = int(wait[1]) if wait[1] else int(wait[2], 0) >> 8 * ("dscnt" in wait[0])
+            while len(pending) > left:
+                distances.append(at - pending.pop(0))
+    return min(distances)
 
 
 def run(*command: str | Path) -> str:
@@ -129,12 +167,12 @@ def compile_with_clang(arch: str, folder: Path) -> None:
         run(*command, source, "-o", source.with_suffix(".hsaco"))
 
 
-def build(sdtw: Path, root: Path, arch: str) -> list[Kernel]:
+def build(sdtw: Path, options: list[str], root: Path, arch: str) -> list[Kernel]:
     if GPUS[arch].needs_clang:
-        run(sdtw, "compile", "--arch", arch, "-o", root, "--source-only")
+        run(sdtw, "compile", *options, "--arch", arch, "-o", root, "--source-only")
         compile_with_clang(arch, root / arch)
     else:
-        run(sdtw, "compile", "--arch", arch, "-o", root)
+        run(sdtw, "compile", *options, "--arch", arch, "-o", root)
     return [
         kernel for file in sorted((root / arch).glob("*.hsaco")) for kernel in read_kernels(file)
     ]
@@ -143,35 +181,44 @@ def build(sdtw: Path, root: Path, arch: str) -> list[Kernel]:
 def report(arch: str, kernels: list[Kernel], show_all: bool) -> list[str]:
     """Prints the rows of one GPU, and gives the limits that it misses."""
     gpu = GPUS[arch]
-    misses = [f"{arch}: {each} spills {each.spills} words" for each in kernels if each.spills]
-    # Long queries run on the tallest tile; shorter tiles spread a step's overhead over fewer cells.
-    sweeps = [kernel for kernel in kernels if kernel.is_default_sweep]
-    tallest = max(sweeps, key=lambda kernel: kernel.defines["ROWS"])
-    if tallest.instructions_per_cell() > gpu.instructions_per_cell:
-        misses.append(f"{arch}: sdtw takes over {gpu.instructions_per_cell} instructions a cell")
-    for kernel in kernels if show_all else [tallest]:
-        per_cell = f"{kernel.instructions_per_cell():.2f}" if kernel.name == "sdtw" else "-"
-        print(
-            f"{arch:8} {per_cell:>8} {kernel.numbers['vgpr_count']:9} {kernel.spills:6} "
-            f"{kernel.waves_per_simd(gpu):10}  {kernel}"
-        )
+    misses = []
+    for kernel in kernels:
+        waves, per_cell, distance = kernel.waves_per_simd(gpu), "-", "-"
+        if kernel.spills:
+            misses.append(f"{arch}: {kernel} spills {kernel.spills} words")
+        if waves < 2 and kernel.file.stem.startswith(DTW_FILES):
+            misses.append(f"{arch}: {kernel} leaves no room for a second wave")
+        if kernel.is_standard:
+            loop = kernel.hot_loop()
+            per_cell, distance = f"{len(loop) / kernel.cells:.3f}", str(load_distance(loop))
+            if len(loop) > gpu.instructions_per_cell * kernel.cells:
+                misses.append(f"{arch}: {kernel} takes {per_cell} instructions a cell")
+            if load_distance(loop) < LEAST_LOAD_DISTANCE:
+                misses.append(f"{arch}: {kernel} waits for a load after {distance} instructions")
+        if kernel.is_standard or show_all:
+            print(
+                f"{arch:8} {per_cell:>8} {distance:>12} {kernel.numbers['vgpr_count']:9} "
+                f"{kernel.spills:6} {waves:10}  {kernel}"
+            )
     return misses
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="Other options, such as --channels, go to `sdtw compile`."
+    )
     parser.add_argument("sdtw", type=Path, help="the binary, such as target/release/sdtw")
     parser.add_argument("--arch", nargs="+", choices=GPUS, default=list(GPUS))
     parser.add_argument("--all", action="store_true", help="list every kernel")
-    args = parser.parse_args()
+    args, options = parser.parse_known_args()
     if "ROCM_PATH" not in os.environ:
         parser.error("set ROCM_PATH to the folder that holds ROCm's lib/")
 
     misses = []
     # hipRTC compiles one program at a time, so it takes a process for each GPU to use every core.
     with tempfile.TemporaryDirectory() as root, ThreadPoolExecutor(os.cpu_count()) as pool:
-        builds = list(pool.map(partial(build, args.sdtw, Path(root)), args.arch))
-        print("target   per cell registers spills waves/SIMD  kernel")
+        builds = list(pool.map(partial(build, args.sdtw, options, Path(root)), args.arch))
+        print("target   per cell load to wait registers spills waves/SIMD  kernel")
         for arch, kernels in zip(args.arch, builds, strict=True):
             misses += report(arch, kernels, args.all)
     if misses:

@@ -54,6 +54,28 @@ batch_scripts_pass_and_fail() {
   expect "$throughput" COMPLETED '^back end: hip' '^ *12\b'
 }
 
+a_job_without_a_gpu_takes_none_even_outside_our_scripts() {
+  local bare job
+  bare=$(with_gpu sbatch --parsable --wrap="$(printf '%q ' "$binary" check "$root/testdata/normalizer")")
+  # As under PrivateData=nodes, which does not apply to root.
+  mkdir private
+  cat >private/scontrol <<END
+#!/bin/sh
+[ "\$2" != node ] || { echo 'slurm_load_node error: Access/permission denied' >&2 && exit 1; }
+exec $(type -P scontrol) "\$@"
+END
+  chmod +x private/scontrol
+  local PATH=$PWD/private:$PATH given refused
+  job=$(with_gpu sbatch --parsable "$scripts/run_tests_devel_normalizer")
+  given=$(with_gpu sbatch --parsable --gres=gpu:1 "$scripts/run_tests_devel_normalizer")
+  refused=$(SDTW_BACKEND=hip with_gpu sbatch --parsable "$scripts/run_tests_devel_normalizer")
+  eventually queue_is_empty
+  expect "$bare" COMPLETED '^back end: cpu'
+  expect "$job" COMPLETED '^back end: cpu'
+  expect "$given" COMPLETED '^back end: hip'
+  expect "$refused" FAILED 'given no GPU'
+}
+
 has_left_the_queue() { [ -z "$(squeue --noheader --jobs="$1")" ]; }
 
 a_job_uses_the_gpu_that_it_was_given() {
@@ -196,7 +218,7 @@ map_shards_a_folder_that_also_gets_the_result() {
 wrong_usage_submits_nothing() {
   local arguments status
   for arguments in '-n 0 -o x search a b' '-n 2 search a b' '-n 2 -o x matrix a b' '-n 2 -o x search - b' \
-    '-n 2 -o x search a b --tpo 3' '-n 2 -o x search a b --cost cubic' \
+    '-n 21 -o x search a b' '-n 2 -o x search a b --tpo 3' '-n 2 -o x search a b --cost cubic' \
     '-n 2 -o x search a b -o y' '-n 2 -o x search a b --backend cpu' '-n 2 -o whole.tsv search whole.tsv b'; do
     status=0
     # shellcheck disable=SC2086 # The words are meant to split.
@@ -208,6 +230,7 @@ wrong_usage_submits_nothing() {
 
 steps=(
   batch_scripts_pass_and_fail
+  a_job_without_a_gpu_takes_none_even_outside_our_scripts
   a_job_uses_the_gpu_that_it_was_given
   prepare_search
   a_cancelled_shard_alone_runs_again

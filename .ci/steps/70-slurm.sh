@@ -1,7 +1,6 @@
 # The Slurm scripts, on a real slurmctld, slurmd and munge.
 source .ci/lib.sh
-need_debian slurmctld slurmd slurm-client munge iproute2 shellcheck clang-22
-shellcheck --external-sources --source-path=scripts:scripts/slurm scripts/run_* scripts/slurm/* .ci/slurm/*
+need_debian slurmctld slurmd slurm-client munge iproute2 clang-22
 cargo build --locked --bin sdtw --example simulate_reads
 
 # No other network can reach the daemons, and no process outlives the step.

@@ -9,7 +9,7 @@ trap 'rm -rf "$scratch"' EXIT
 export CARGO_TARGET_DIR=$checkout/target
 git clone -q "$checkout" "$scratch/clone"
 cp testdata/search/{query,reference}.txt "$scratch"
-cd "$scratch"
+cd "$scratch" || exit
 
 # Where the best of the three dips lies in the sample.
 span="1128 1205"

@@ -25,16 +25,16 @@ choose_device() {
   local job node
   device_flags=()
   [ -n "${SLURMD_NODENAME:-}" ] || return 0
-  job=$(scontrol show job "$SLURM_JOB_ID")
-  node=$(scontrol show node "$SLURMD_NODENAME")
+  # A site may hide jobs and nodes from their users.
+  job=$(scontrol show job "$SLURM_JOB_ID" 2>/dev/null) || job=''
   if [ -n "${SLURM_JOB_GPUS:-${SLURM_STEP_GPUS:-}}" ] || [[ $job =~ (TRES|TresPer[A-Za-z]+)=[^[:space:]]*gpu ]]; then
     [ "${SDTW_BACKEND:-}" != cpu ] || die "this job was given a GPU, but SDTW_BACKEND is cpu"
     device_flags=(--device 0)
-  elif [[ $node =~ Gres=[^[:space:]]*gpu ]]; then
-    case ${SDTW_BACKEND:-auto} in
-      auto | cpu) export SDTW_BACKEND=cpu ;;
-      *) die "SDTW_BACKEND is $SDTW_BACKEND, but this job was given no GPU; add --gres=gpu:1" ;;
-    esac
+  elif [[ ! ${SDTW_BACKEND:-auto} =~ ^(auto|cpu)$ ]]; then
+    # Only a GPU that Slurm is known not to hand out is free to take.
+    if ! node=$(scontrol show node "$SLURMD_NODENAME" 2>/dev/null) || [[ $node =~ Gres=[^[:space:]]*gpu ]]; then
+      die "SDTW_BACKEND is $SDTW_BACKEND, but this job was given no GPU; add --gres=gpu:1"
+    fi
   fi
 }
 
