@@ -394,6 +394,48 @@ fn the_top_of_a_file_is_settled_by_a_name_or_a_flag() {
 }
 
 #[test]
+fn a_header_that_is_one_name_short_stands_above_row_names() {
+    for text in [
+        "v\n0,1.5\n1,-2.0\n2,30.25\n",
+        "v,w\n0,1.5,\n1,-2.0,7\n2,30.25,8\n",
+        "v,w\n2024-01-01,1.5,6\n2024-01-02,-2.0,7\n2024-01-03,30.25,8\n",
+        "time\tv\n1\t0\t1.5\n2\t0.1\t-2\n3\t0.2\t30.25\n",
+    ] {
+        gives("a.csv", text, &column("v"), &[SIGNAL]);
+        assert!(read("a.csv", text, &column("v")).unwrap().notes[0].contains("row names"));
+    }
+    // These commas may lie inside numbers.
+    for text in ["t,v\n0,1,5\n1,2,25\n", "id,v\nA,3,070.5\nB,12,400.5\n", "v\n1,5\n2,25\n"] {
+        refuses("a.csv", text, &column("v"), "--decimal-comma");
+    }
+}
+
+#[test]
+fn numbers_that_may_be_names_are_never_taken_on_trust() {
+    let late = format!("450,500\n{}1.5,7\n", ",7\n".repeat(1100));
+    for (text, wanted) in [
+        (",450.5,500\n0,1.5,7\n1,-2,8\n", "1"),
+        ("450,500\n7,9.0\n8,1.5\n", "0"),
+        ("id,0,1\nA,5,6\nB,7,8\n", "1"),
+        ("time,450\n0,1.5\n1,-2\n", "1"),
+        (&late, "0"),
+    ] {
+        refuses("a.csv", text, &column(wanted), "line 1");
+        refuses("a.csv", text, &column(wanted), "--header");
+    }
+    gives("a.csv", "0,1\n1,5\n2,3\n", &column("1"), &[[1.0, 5.0, 3.0]]);
+}
+
+#[test]
+fn preambles_may_hold_dates_counts_and_the_name_itself() {
+    let rows = "TIME,CH1\n0,1.5\n1,-2\n2,30.25\n";
+    gives("a.csv", format!("Logger\n2024-01-01 10:00\n{rows}"), &column("1"), &[SIGNAL]);
+    let scope = format!("Label,CH1\n,,\n1500\n{rows}");
+    gives("a.csv", &scope, &column("CH1"), &[SIGNAL]);
+    refuses("a.csv", &scope, &column("1"), "--skip");
+}
+
+#[test]
 fn missing_values_keep_their_places() {
     let gaps = ReadOptions { blank_lines: Some(BlankLines::Gaps), ..column("v") };
     for (text, options) in [

@@ -112,8 +112,8 @@ pub(super) fn pick_columns(
             Some(index) => picked.push(index),
             None if options.columns_are_optional => return Ok(None),
             None => {
-                let names =
-                    if names.is_empty() { "there is no header".into() } else { list(names) };
+                let no_header = "no header was found; pass --header if the first line is one";
+                let names = if names.is_empty() { no_header.into() } else { list(names) };
                 let cause =
                     format!("no column {wanted:?}; it has {width}, numbered from 0: {names}");
                 return Err(Error::in_file(name, cause));

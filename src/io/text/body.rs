@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::LONG_INTEGER;
 use super::blocks::{Block, Blocks, Cut};
 use super::cells::{Cursor, Dialect, Kind, is_comment, text, unquote};
-use crate::io::layout::excerpt;
 use crate::io::numbers::Numbers;
+use crate::io::{BlankLines, layout::excerpt};
 use crate::signals::Exact;
 use crate::{Error, Result};
 
@@ -19,7 +19,8 @@ pub struct Plan {
     /// For each column of a table, its place among the chosen ones. Empty if lines are rows of any
     /// length, and every cell is taken.
     pub slots: Vec<Option<usize>>,
-    pub blanks: Blanks,
+    /// What blank lines between the rows of a table are. With `None`, they are an error.
+    pub blanks: Option<BlankLines>,
     /// Whether rows of nothing but separators are dropped.
     pub skips_empty_rows: bool,
     /// Whether rows start with words. If not, one that does is a footer.
@@ -28,76 +29,61 @@ pub struct Plan {
     pub is_vector: bool,
 }
 
-/// What blank lines are.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Blanks {
-    #[default]
-    Nothing,
-    Gaps,
-    /// An error, unless so many stand before the first row, and so many before each other.
-    Spacing([usize; 2]),
-}
-
-/// The numbers of a file.
-#[derive(Default)]
-pub struct Body {
-    /// Row after row.
-    pub numbers: Numbers,
-    /// The length of each row or, for a table, of each chosen column up to its last filled cell.
-    pub lengths: Vec<usize>,
-    pub has_comments: bool,
-}
-
 /// The numbers of one block.
 #[derive(Default)]
 struct Piece {
     values: Vec<f64>,
     /// What float64 rounded off long integers, by their index.
     remainders: Vec<(usize, f32)>,
-    lengths: Vec<usize>,
-    rows: usize,
-    lines: usize,
-    /// The line of the first row, and how many blank lines come before it.
-    lead: Option<(usize, usize)>,
-    /// How many blank lines there are since the last row.
-    blanks: usize,
-    has_comments: bool,
+    /// Counted from the start of the block.
+    tally: Tally,
+    continues_line: bool,
+    fault: Option<Fault>,
 }
 
 /// What is wrong in a block: its line there and its cell, both from 0, and the cause.
 type Fault = (usize, Option<usize>, String);
+type Parsed<T> = Result<T, Fault>;
 
-/// How far the blocks so far have got.
+/// How much text has been parsed, and how its values are grouped.
+#[derive(Default)]
 pub struct Tally {
     /// The number of the next line.
     pub line: usize,
+    /// How many values each line has, if every cell is taken.
+    pub row_lengths: Vec<usize>,
+    /// The rows of a table, and of each chosen column up to its last filled cell.
     rows: usize,
-    /// How many blank lines there are since the last row.
-    blanks: usize,
+    pub column_lengths: Vec<usize>,
+    /// The first blank line, if no row may follow one.
+    blank: Option<usize>,
+    pub has_comments: bool,
 }
 
 impl Tally {
     pub fn at(line: usize) -> Self {
-        Self { line, rows: 0, blanks: 0 }
+        Self { line, ..Self::default() }
     }
 
-    /// A fault in the next block, whose first line has had `before` cells already.
-    fn explain(&self, (within, cell, cause): Fault, before: usize) -> String {
-        let before = if within == 0 { before } else { 0 };
-        let cell = cell.map(|cell| format!(", value {}", cell + before + 1));
-        format!("line {}{}: {cause}", self.line + within, cell.unwrap_or_default())
-    }
-
-    fn add(&mut self, piece: &Piece, blanks: Blanks) -> Result<(), String> {
-        if let (Some((within, lead)), Blanks::Spacing([first, others])) = (piece.lead, blanks) {
-            let found = take(&mut self.blanks) + lead;
-            if found != if self.rows == 0 { first } else { others } {
-                return Err(format!("line {}: {UNEVEN_BLANKS}", self.line + within - found));
-            }
+    /// Counts the next piece, or gives its fault with the place in the file.
+    fn add(&mut self, piece: &Piece) -> Result<(), String> {
+        let next = &piece.tally;
+        let before = self.row_lengths.pop_if(|_| piece.continues_line).unwrap_or(0);
+        if let Some(blank) = self.blank.filter(|_| next.rows > 0) {
+            return Err(format!("line {blank}: {UNCLEAR_BLANKS}"));
+        } else if let Some((line, cell, cause)) = &piece.fault {
+            let before = if *line == 0 { before } else { 0 };
+            let cell = cell.map_or(String::new(), |it| format!(", value {}", before + it + 1));
+            return Err(format!("line {}{cell}: {cause}", self.line + line));
         }
-        self.rows += piece.rows;
-        self.line += piece.lines;
-        self.blanks += piece.blanks;
+        let mut lengths = next.row_lengths.iter().copied();
+        self.row_lengths.extend(lengths.next().map(|it| before + it).into_iter().chain(lengths));
+        self.column_lengths.resize(next.column_lengths.len(), 0);
+        let ends = self.column_lengths.iter_mut().zip(&next.column_lengths);
+        ends.filter(|end| *end.1 > 0).for_each(|(all, own)| *all = self.rows + own);
+        self.blank = self.blank.or(next.blank.map(|line| self.line + line));
+        (self.rows, self.line) = (self.rows + next.rows, self.line + next.line);
+        self.has_comments |= next.has_comments;
         Ok(())
     }
 }
@@ -115,22 +101,13 @@ impl Plan {
         tally: &mut Tally,
         values: &mut Vec<Exact>,
     ) -> Result<(), String> {
-        let (mut block, mut outcome) = (Block { bytes, continues_line: false }, Ok(()));
-        let piece = loop {
-            match self.parse_block(&block, self.chosen()) {
-                Ok(piece) => break piece,
-                Err(fault) => {
-                    let mut cursor = Cursor::new(&block.bytes, self.dialect);
-                    (0..fault.0).for_each(|_| _ = cursor.whole_line());
-                    block.bytes.truncate(block.bytes.len() - cursor.rest.len().max(1));
-                    outcome = Err(tally.explain(fault, 0));
-                }
-            }
-        };
-        tally.add(&piece, self.blanks)?;
+        let piece = self.parse_block(&Block { bytes, continues_line: false });
+        // Rows below an unclear blank line have no sure position.
+        let rows = if tally.blank.is_some() { 0 } else { piece.tally.rows };
         *values = piece.values.iter().map(|&nearest| Exact { nearest, remainder: 0.0 }).collect();
         piece.remainders.iter().for_each(|&(at, rest)| values[at].remainder = rest.into());
-        outcome
+        values.truncate(rows * self.chosen());
+        tally.add(&piece)
     }
 
     /// Parses the blocks, after `edit` has seen each in turn.
@@ -139,39 +116,19 @@ impl Plan {
         blocks: &mut Blocks,
         cut: Cut,
         mut edit: impl FnMut(&mut Block),
-    ) -> Result<Body> {
-        let chosen = self.chosen();
-        let mut body = Body { lengths: vec![0; chosen], ..Body::default() };
-        let (name, mut tally) = (blocks.name, Tally::at(blocks.lines_dropped + 1));
-        let mut merge = |continues_line: bool, piece: Result<Piece, Fault>| {
-            let before = body.lengths.last().copied().filter(|_| continues_line);
-            let piece = piece.map_err(|fault| tally.explain(fault, before.unwrap_or(0)))?;
-            let rows = tally.rows;
-            tally.add(&piece, self.blanks)?;
-            if chosen > 0 {
-                let ends = body.lengths.iter_mut().zip(&piece.lengths).filter(|end| *end.1 > 0);
-                ends.for_each(|(all, own)| *all = rows + own);
-            } else if !self.is_vector {
-                let mut lengths = piece.lengths.iter();
-                if continues_line && let Some(last) = body.lengths.last_mut() {
-                    *last += lengths.next().unwrap_or(&0);
-                }
-                body.lengths.extend(lengths);
-            }
-            body.has_comments |= piece.has_comments;
-            body.numbers.append(&piece.values, &piece.remainders)
-        };
-
+    ) -> Result<(Numbers, Tally)> {
+        let (mut numbers, mut tally) = (Numbers::default(), Tally::at(blocks.lines_dropped + 1));
         // One thread reads the next batch and merges the last while the others parse.
         let batch_size = 8 * rayon::current_num_threads().min(32);
         let (mut batch, mut parsed) = (Vec::<Block>::new(), Vec::new());
         loop {
             let (ready, mut next) = (take(&mut parsed), Vec::new());
-            let parse = |block: &Block| (block.continues_line, self.parse_block(block, chosen));
             rayon::in_place_scope(|scope| {
-                scope.spawn(|_| parsed = batch.par_iter().map(parse).collect());
-                for (continues_line, piece) in ready {
-                    merge(continues_line, piece).map_err(|cause| Error::in_file(name, cause))?;
+                scope.spawn(|_| parsed = batch.par_iter().map(|it| self.parse_block(it)).collect());
+                for piece in ready {
+                    let refuse = |cause| Error::in_file(blocks.name, cause);
+                    tally.add(&piece).map_err(refuse)?;
+                    numbers.append(&piece.values, &piece.remainders).map_err(refuse)?;
                 }
                 while next.len() < batch_size
                     && let Some(mut block) = blocks.next(cut)?
@@ -182,62 +139,65 @@ impl Plan {
                 Ok::<_, Error>(())
             })?;
             if next.is_empty() && parsed.is_empty() {
-                return Ok(body);
+                return Ok((numbers, tally));
             }
             batch = next;
         }
     }
 
-    fn parse_block(&self, block: &Block, chosen: usize) -> Result<Piece, Fault> {
+    fn parse_block(&self, block: &Block) -> Piece {
         let values = Vec::with_capacity(block.bytes.len() / 4);
-        let mut piece = Piece { values, lengths: vec![0; chosen], ..Piece::default() };
+        let mut piece = Piece { values, continues_line: block.continues_line, ..Piece::default() };
+        piece.tally.column_lengths = vec![0; self.chosen()];
         let mut cursor = Cursor::new(&block.bytes, self.dialect);
-        if block.continues_line {
+        piece.fault = self.lines(&mut cursor, &mut piece).err();
+        piece.tally.line = cursor.line;
+        piece
+    }
+
+    fn lines(&self, cursor: &mut Cursor, piece: &mut Piece) -> Parsed<()> {
+        if piece.continues_line {
             // The block before ended with a separator, which spaces may follow.
-            let length = if cursor.ends_line() { 0 } else { self.row(&mut cursor, &mut piece)? };
-            piece.lengths.push(length);
+            let length = if cursor.ends_line() { 0 } else { self.row(cursor, piece)? };
+            piece.tally.row_lengths.extend((!self.is_vector).then_some(length));
         }
         while !cursor.rest.is_empty() {
             let line = cursor.line;
             if cursor.ends_line() {
-                piece.blanks += 1;
-                if self.blanks == Blanks::Gaps {
+                if self.blanks == Some(BlankLines::Gaps) {
                     piece.values.push(f64::NAN);
-                    piece.rows += 1;
+                    piece.tally.rows += 1;
+                } else if self.blanks.is_none() && !self.slots.is_empty() {
+                    piece.tally.blank.get_or_insert(line);
                 }
             } else if is_comment(cursor.rest) {
                 if self.may_be_row(cursor.whole_line()) {
                     return Err((line, None, ROW_OR_COMMENT.into()));
                 }
-                piece.has_comments = true;
-            } else if chosen > 0 {
-                match (piece.lead, self.blanks, take(&mut piece.blanks)) {
-                    (None, _, found) => piece.lead = Some((line, found)),
-                    (_, Blanks::Spacing([_, others]), found) if found != others => {
-                        return Err((line - found, None, UNEVEN_BLANKS.into()));
-                    }
-                    _ => {}
-                }
-                self.table_row(&mut cursor, &mut piece)?;
+                piece.tally.has_comments = true;
+            } else if let Some(blank) = piece.tally.blank {
+                return Err((blank, None, UNCLEAR_BLANKS.into()));
+            } else if self.slots.is_empty() {
+                let length = self.row(cursor, piece)?;
+                let counts = !self.is_vector && (length > 0 || !self.skips_empty_rows);
+                piece.tally.row_lengths.extend(counts.then_some(length));
             } else {
-                let length = self.row(&mut cursor, &mut piece)?;
-                piece.lengths.extend((length > 0 || !self.skips_empty_rows).then_some(length));
+                self.table_row(cursor, piece)?;
             }
         }
-        Ok(Piece { lines: cursor.line, ..piece })
+        Ok(())
     }
 
     /// Takes every cell of a line, and counts them. Spreadsheets pad short rows with empty cells,
     /// so these count only once a value follows.
     #[inline(always)]
-    fn row(&self, cursor: &mut Cursor, piece: &mut Piece) -> Result<usize, Fault> {
+    fn row(&self, cursor: &mut Cursor, piece: &mut Piece) -> Parsed<usize> {
         let start = piece.values.len();
         let mut end = start;
         loop {
-            let at = piece.values.len();
-            let value = self.value(cursor, (at, at - start), &mut piece.remainders)?;
-            piece.values.push(value.unwrap_or(f64::NAN));
-            end = if value.is_some() { at + 1 } else { end };
+            piece.values.push(f64::NAN);
+            let at = piece.values.len() - 1;
+            end = if self.cell(cursor, piece, at, at - start)? { at + 1 } else { end };
             if !cursor.next_cell() {
                 piece.values.truncate(end);
                 return Ok(end - start);
@@ -247,23 +207,22 @@ impl Plan {
 
     /// Takes the chosen cells of a line.
     #[inline(always)]
-    fn table_row(&self, cursor: &mut Cursor, piece: &mut Piece) -> Result<(), Fault> {
+    fn table_row(&self, cursor: &mut Cursor, piece: &mut Piece) -> Parsed<()> {
         let (line, start, width) = (cursor.line, piece.values.len(), self.slots.len());
         let refuse = |cause: String| Err((line, None, cause));
-        (0..piece.lengths.len()).for_each(|_| piece.values.push(f64::NAN));
+        (0..piece.tally.column_lengths.len()).for_each(|_| piece.values.push(f64::NAN));
         let (mut column, mut is_empty) = (0, true);
         loop {
             if let Some(&Some(slot)) = self.slots.get(column) {
-                let place = (start + slot, column);
-                if let Some(value) = self.value(cursor, place, &mut piece.remainders)? {
-                    (piece.values[start + slot], piece.lengths[slot]) = (value, piece.rows + 1);
+                if self.cell(cursor, piece, start + slot, column)? {
+                    piece.tally.column_lengths[slot] = piece.tally.rows + 1;
                     is_empty = false;
                 }
             } else {
                 let Some(cell) = cursor.cell() else { return refuse(OPEN_QUOTE.into()) };
                 is_empty &= cell.is_empty();
                 if column >= width && !unquote(cell).is_empty() {
-                    return refuse(format!("it has more than {width} values"));
+                    return refuse(format!("it has more than {width} values. {NAME_EVERY_COLUMN}"));
                 } else if column == 0 && self.starts_footer(cell) {
                     let label = excerpt(&text(cell));
                     return refuse(format!("it starts with {label}, so it is no row of data"));
@@ -281,34 +240,32 @@ impl Plan {
         if is_empty && self.skips_empty_rows && column > 1 {
             piece.values.truncate(start);
         } else {
-            piece.rows += 1;
+            piece.tally.rows += 1;
         }
         Ok(())
     }
 
-    /// Takes the cell in `column`, which will be value `index` of its piece. `None` if it is empty.
+    /// Takes the cell in column `col` as value `at` of the piece, and says whether it is filled.
     #[inline(always)]
-    fn value(
-        &self,
-        cursor: &mut Cursor,
-        (index, column): (usize, usize),
-        remainders: &mut Vec<(usize, f32)>,
-    ) -> Result<Option<f64>, Fault> {
+    fn cell(&self, cursor: &mut Cursor, piece: &mut Piece, at: usize, col: usize) -> Parsed<bool> {
         if let Some(value) = cursor.plain_number() {
-            return Ok(Some(value));
+            piece.values[at] = value;
+            return Ok(true);
         }
         let line = cursor.line;
         let cell = cursor.cell().ok_or_else(|| (line, None, OPEN_QUOTE.into()))?;
         let value = self.dialect.number(cell).filter(|value| !value.is_infinite());
-        let value = value.ok_or_else(|| (line, Some(column), self.dialect.explain(cell)))?;
+        let value = value.ok_or_else(|| (line, Some(col), self.dialect.explain(cell)))?;
         if (LONG_INTEGER..=u64::MAX as f64).contains(&value.abs())
             && let Ok(Ok(exact)) = str::from_utf8(unquote(cell)).map(str::parse::<i128>)
         {
-            remainders.push((index, (exact - value as i128) as f32));
+            piece.remainders.push((at, (exact - value as i128) as f32));
         }
-        Ok((!unquote(cell).is_empty()).then_some(value))
+        piece.values[at] = value;
+        Ok(!unquote(cell).is_empty())
     }
 
+    /// Whether a row that starts with `cell` holds totals, or other words below the table.
     fn starts_footer(&self, cell: &[u8]) -> bool {
         const SUMMARIES: [&[u8]; 4] = [b"total", b"sum", b"mean", b"average"];
         let cell = unquote(cell);
@@ -327,6 +284,8 @@ impl Plan {
 }
 
 const ROW_OR_COMMENT: &str = "it may be a row or a comment; quote its label, or start with \"# \"";
+pub const NAME_EVERY_COLUMN: &str = "Name every column, or --skip the header; decimal commas need \
+                                     --decimal-comma, and thousands separators are not read";
 const OPEN_QUOTE: &str = "a quote is never closed";
-const UNEVEN_BLANKS: &str = "blank lines in this column may be missing values; pass --blank-lines \
-                             gaps if they are, or --blank-lines skip";
+const UNCLEAR_BLANKS: &str = "blank lines in this column may be missing values; pass --blank-lines \
+                              gaps if they are, or --blank-lines skip";

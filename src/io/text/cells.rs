@@ -6,6 +6,9 @@ use crate::io::layout::excerpt;
 const MISSING: [&str; 11] =
     ["", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "missing"];
 
+/// How many lines are looked at.
+pub const LINES: usize = 1000;
+
 /// How one file writes its cells and numbers.
 #[derive(Clone, Copy, Default)]
 pub struct Dialect {
@@ -53,12 +56,11 @@ impl Kind {
 }
 
 impl Dialect {
-    /// The dialect whose separator parts the most of the last of `lines` from a number.
-    pub fn of(lines: &[&[u8]], decimal_comma: bool) -> Self {
-        const LINES: usize = 64;
-        const LINE_BYTES: usize = 512;
-        let last = lines.iter().rev().take(LINES).map(|line| line.trim_ascii());
-        let last = last.map(|line| &line[..line.len().min(LINE_BYTES)]);
+    /// The dialect whose separator parts the most lines of `head` from a number.
+    pub fn of(head: &[u8], decimal_comma: bool) -> Self {
+        // The last 64 lines lie below any preamble, and 512 bytes of each are enough.
+        let lines = Vec::from_iter(filled_lines(head).take(LINES));
+        let last = lines.iter().rev().take(64).map(|line| &line[..line.len().min(512)]);
         let parts = |separator, line: &[u8]| {
             let cells = Self { separator, decimal_comma }.split(line);
             cells.len() > 1
@@ -105,7 +107,7 @@ impl Dialect {
         let other = Self { decimal_comma: !self.decimal_comma, ..self };
         match (self.number(cell), other.number(cell)) {
             (Some(_), _) => format!("{shown} is not finite"),
-            (None, None) => format!("{shown} is not a number"),
+            (None, None) => format!("{shown} is not a number; --skip N leaves out a preamble"),
             _ if self.decimal_comma => format!("{shown} has a point among decimal commas"),
             _ => format!(
                 "{shown} has a comma; pass --decimal-comma if that is its decimal mark, or save \
@@ -216,6 +218,12 @@ impl<'a> Cursor<'a> {
 
 pub fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
+}
+
+/// The lines of `text` that are neither blank nor comments, whatever quotes they have.
+pub fn filled_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = text.split(|&byte| is_line_end(byte)).map(<[u8]>::trim_ascii);
+    lines.filter(|line| !line.is_empty() && !is_comment(line))
 }
 
 pub fn unquote(cell: &[u8]) -> &[u8] {

@@ -1,34 +1,50 @@
 //! Cells that are numbers, but may not mean what they say.
 
-use super::cells::Kind;
+use super::cells::{Kind, LINES};
 use super::head::Head;
 use super::line::Line;
 use crate::io::{ReadOptions, layout::excerpt};
 
-/// A note if the first row may be a header, as pandas' `0,1,2` is; an error if that is likely.
+/// Rule 4: a note if the first row may be a header of numbers, and an error if that is likely.
 pub fn first_row(head: &Head, options: &ReadOptions) -> Option<Result<String, String>> {
-    let (first, below) = head.rows.split_first().filter(|(_, below)| !below.is_empty())?;
-    let cells = first.cells.iter().zip(&first.kinds).filter(|(_, kind)| **kind != Kind::Word);
-    let values = cells.map(|(cell, _)| cell.parse().ok()).collect::<Option<Vec<u32>>>()?;
-    let counts = !values.is_empty() && values.iter().copied().eq(0..values.len() as u32);
-    let others = below.iter().flat_map(|row| head.chosen.iter().flat_map(|&at| row.number_at(at)));
-    let others: Vec<&str> = others.filter(|_| !values.is_empty()).collect();
-    let stands_out = !others.is_empty() && others.iter().all(|it| it.contains(['.', ',', 'e']));
+    let (first, below) = head.rows.split_first()?;
+    if below.is_empty() || !head.names.is_empty() || first.kinds.contains(&Kind::Numeral) {
+        return None;
+    }
+    // pandas leaves its index unnamed.
+    let starts_empty = |row: &Line| row.cells[0].is_empty();
+    let is_corner = starts_empty(first) && first.has_digits() && !below.iter().any(starts_empty);
+
+    // The cells below the first row, if they are decimals where it has only integers.
+    let is_whole = first.numbers().all(|cell| cell.parse::<u32>().is_ok());
+    let column = |at| Vec::from_iter(below.iter().filter_map(|row| row.number_at(at)));
+    let columns = (0..first.kinds.len()).filter(|&at| is_whole && first.kind(at) == Kind::Number);
+    let is_decimal = |cell: &&str| cell.contains(['.', ',', 'e']);
+    let columns = Vec::from_iter(columns.map(column));
+    let decimals = columns.iter().filter(|it| it.iter().all(is_decimal)).flatten();
+    let decimals = Vec::from_iter(decimals.filter_map(|cell| cell.split(['e', 'E']).next()));
     // Whatever wrote 9.0 or 1.50 would not write 0.
-    let mut digits = others.iter().filter_map(|cell| cell.split(['e', 'E']).next());
-    let is_unlike = stands_out && digits.any(|it| it.contains(['.', ',']) && it.ends_with('0'));
-    // In a table of time and value, the first column goes on in even steps.
-    let time = |row: &Line| head.dialect.number(row.cells[0].as_bytes());
-    let times: Vec<f64> = head.rows.iter().take(8).filter_map(time).collect();
-    let is_even = |it: &[f64]| (it[2] - 2.0 * it[1] + it[0]).abs() < 0.1 * (it[1] - it[0]);
-    let is_row = times.len() > 2 && times.windows(3).all(is_even) || options.wants_rows();
-    let is_wide = values.len() > 1 && head.dialect.separator.is_some();
+    let is_unlike = decimals.iter().any(|it| it.contains(['.', ',']) && it.ends_with('0'));
+    // Nothing vouches for an integer that has only missing values below it, as far as can be seen.
+    let is_column = first.kinds.len() == 1 || !options.columns.is_empty();
+    let is_alone = is_column && head.rows.len() == LINES && columns.iter().any(Vec::is_empty);
+
+    let is_numbered = counts_from(0, first.numbers());
+    let is_table = first.numbers().count() > 1 && head.dialect.separator.is_some();
+    let starts_count = below.len() > 1 && counts_from(0, head.rows.iter().map(|it| &*it.cells[0]));
+    let is_header = is_numbered && is_table && !starts_count && !options.wants_rows();
     let line = format!("line {}, {},", first.number, excerpt(&first.text));
-    if is_unlike || counts && is_wide && (stands_out || !is_row) {
+    if is_corner || is_unlike || is_alone || is_header {
         return Some(Err(format!("{line} looks like a header; pass --header or --no-header")));
     }
     let note = format!("{line} was read as data; pass --header if it is a header, or --no-header");
-    (counts || stands_out).then_some(Ok(note))
+    (is_numbered || !decimals.is_empty()).then_some(Ok(note))
+}
+
+/// Whether there are `cells`, and they count up in ones, as pandas numbers its rows and columns.
+pub fn counts_from<'a>(first: usize, cells: impl Iterator<Item = &'a str>) -> bool {
+    let mut pairs = cells.zip(first..).peekable();
+    pairs.peek().is_some() && pairs.all(|(cell, count)| cell.parse() == Ok(count))
 }
 
 /// Whether `cell` is like `12,400`, where `mark` may group thousands.
@@ -39,10 +55,19 @@ fn may_be_thousands(cell: &str, mark: char) -> bool {
     })
 }
 
+/// Whether a comma in `row` may lie inside a number, as in `A,1,5` or `A,3,070.5`.
+pub fn may_be_cut(row: &Line) -> bool {
+    let groups = |cell: &String| cell.split('.').next().is_some_and(|it| it.len() == 3);
+    let follows = |cell: &String| {
+        cell.starts_with(char::is_numeric) && (groups(cell) || !row.text.contains('.'))
+    };
+    let is_cut = |pair: &[String]| pair[0].parse::<i64>().is_ok() && follows(&pair[1]);
+    !row.text.starts_with('"') && (row.cells.len() == 1 || row.cells.windows(2).any(is_cut))
+}
+
 /// Whether `row` has a number whose comma can neither group thousands nor part two values.
 pub fn shows_decimal_comma(row: &Line) -> bool {
-    let mut numbers = (0..row.kinds.len()).filter_map(|at| row.number_at(at));
-    numbers.any(|cell| cell.contains(',') && cell != row.text && !may_be_thousands(cell, ','))
+    row.numbers().any(|cell| cell.contains(',') && cell != row.text && !may_be_thousands(cell, ','))
 }
 
 /// A cell of a column like `3.070 950 12.400`. What writes 950 would write 3.07, so this is 3070.

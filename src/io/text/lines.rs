@@ -5,8 +5,7 @@ use std::io::{self, Cursor, Read};
 
 use super::blocks::{Blocks, Cut, HEAD_BYTES, decoded, last_line_end};
 use super::body::{Plan, Tally};
-use super::cells::Kind;
-use super::line::filled_lines;
+use super::cells::{Kind, filled_lines};
 use super::{Text, raw};
 use crate::io::layout::{self, list};
 use crate::io::pipe::read_more;

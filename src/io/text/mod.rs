@@ -21,9 +21,10 @@ use super::{BlankLines, Layout, ReadOptions};
 use crate::{Error, Result};
 pub(super) use blocks::Blocks;
 use blocks::Cut;
-use body::{Blanks, Plan};
+use body::Plan;
 use cells::Kind;
 use head::Head;
+use line::Line;
 use raw::Raw;
 #[cfg(feature = "cli")]
 pub(super) use {
@@ -61,44 +62,44 @@ pub(super) fn open<'a>(source: Source<'a>, options: &'a ReadOptions) -> Result<O
     Ok(Opened::Text(Box::new(Text { may_be_raw, ..Text::open(blocks, options)? })))
 }
 
+/// Whether a file needs the `--skip` and `--header` that may be meant for another one.
+fn needs_top_flags(blocks: &Blocks, options: &ReadOptions) -> bool {
+    let Ok(head) = Head::of(blocks, None, options) else { return true };
+    // Doubt about the first row is no reason to drop more than that row.
+    let drops_one = options.skip + usize::from(options.header == Some(true)) <= 1;
+    let is_text = |row: &Line| row.kinds.contains(&Kind::Word) && !row.has_digits();
+    drops_one && doubts::first_row(&head, options).is_some()
+        || head.rows.iter().any(|row| row.number <= options.skip + 1 && is_text(row))
+}
+
 impl<'a> Text<'a> {
     pub fn open(mut blocks: Blocks<'a>, options: &'a ReadOptions) -> Result<Self> {
         let (name, mut form) = (blocks.name, Form::default());
-        let study = |blocks: &Blocks, header| {
-            let head = Head::of(blocks, header, options)?;
-            let is_open = header.is_none() && head.names.is_empty();
-            Ok::<_, String>((is_open.then(|| doubts::first_row(&head, options)).flatten(), head))
-        };
         let (mut skip, mut header) = (options.skip, options.header);
-        let mut found = study(&blocks, None);
         if options.top_is_optional && (skip > 0 || header.is_some()) {
-            let is_preamble = |row: &line::Line| row.number <= skip + 1 && !row.has_digits();
-            match &found {
-                Ok((_, head)) if head.rows.iter().any(is_preamble) => {}
-                Ok((Some(_), _)) if header.is_some() => skip = 0,
-                Ok((Some(_), _)) if skip == 1 => {}
-                Ok(_) => (skip, header) = (0, None),
-                Err(_) => {}
+            form.needed_top = needs_top_flags(&blocks, options);
+            if !form.needed_top {
+                form.passed_over_top = header != Some(false);
+                (skip, header) = (0, None);
             }
-            form.needed_top = skip > 0 || header.is_some();
-            form.passed_over_top = !form.needed_top && options.header != Some(false);
         }
-        if skip > 0 || header.is_some() {
-            blocks.drop_lines(skip)?;
-            found = study(&blocks, header);
-        }
-        let (doubt, head) = found.map_err(|cause| Error::in_file(name, cause))?;
+        blocks.drop_lines(skip)?;
+        let head = Head::of(&blocks, header, options).map_err(|it| Error::in_file(name, it))?;
+        let doubt = doubts::first_row(&head, options).filter(|_| header.is_none());
         let doubt = doubt.transpose().map_err(|cause| Error::in_file(name, cause))?;
-        let end = |line: &line::Line| line.number + line.text.matches('\n').count();
+        let end = |line: &Line| line.number + line.text.matches('\n').count();
         blocks.drop_lines(head.top.last().map_or(0, end))?;
 
+        // A header such as `1O` may be a mistyped sample.
         let is_chosen = header.is_some() || !options.columns.is_empty();
-        let may_be_typo = |line: &line::Line| !is_chosen && line.text.starts_with(char::is_numeric);
+        let may_be_typo = |line: &Line| !is_chosen && line.text.starts_with(char::is_numeric);
         let start = format!("the data start on line {}, below text", head.rows[0].number);
         let start = (head.has_titles() || head.top.iter().any(may_be_typo)).then_some(start);
-        let has_comments = head.top.iter().any(|line| !line.comment.is_empty());
+        let row_names = "the header is one name short, so column 0 was taken for row names";
+        let row_names = head.has_row_names.then(|| row_names.into());
+        let has_comments = head.top.iter().chain(&head.rows).any(|line| !line.comment.is_empty());
         form.is_partial = skip > 0 || head.has_titles() || has_comments;
-        let notes = start.into_iter().chain(doubt).collect();
+        let notes = [start, row_names, doubt].into_iter().flatten().collect();
         Ok(Self { blocks, head, options, may_be_raw: false, notes, form })
     }
 
@@ -112,16 +113,12 @@ impl<'a> Text<'a> {
         Plan { dialect: self.head.dialect, skips_empty_rows, ..Plan::default() }
     }
 
-    fn parse(&mut self, plan: Plan, cut: Cut) -> Result<(Numbers, Vec<usize>)> {
-        let body = plan.parse(&mut self.blocks, cut, |_| ())?;
-        self.form.is_partial |= body.has_comments;
-        Ok((body.numbers, body.lengths))
-    }
-
     /// Every row, and its length.
     fn rows(&mut self) -> Result<(Numbers, Vec<usize>)> {
-        let (numbers, mut lengths) =
-            self.parse(self.plan(), Cut::AtCells(self.head.dialect.separator))?;
+        let cut = Cut::AtCells(self.head.dialect.separator);
+        let (numbers, tally) = self.plan().parse(&mut self.blocks, cut, |_| ())?;
+        self.form.is_partial |= self.head.has_header() || tally.has_comments;
+        let mut lengths = tally.row_lengths;
         lengths.truncate(lengths.iter().rposition(|&length| length > 0).map_or(0, |at| at + 1));
         match lengths.iter().position(|&length| length == 0) {
             None if lengths.is_empty() => Err(self.refusal("it has no numbers")),
@@ -135,9 +132,10 @@ impl<'a> Text<'a> {
     /// The `picked` columns, row after row, and the length of each up to its last filled cell.
     pub fn columns(&mut self, picked: &[usize]) -> Result<(Numbers, Vec<usize>)> {
         let plan = self.column_plan(picked)?;
-        let (mut numbers, lengths) = self.parse(plan, Cut::AtLines)?;
-        numbers.truncate(lengths.iter().max().unwrap_or(&0) * picked.len());
-        Ok((numbers, lengths))
+        let (mut numbers, tally) = plan.parse(&mut self.blocks, Cut::AtLines, |_| ())?;
+        self.form.is_partial |= tally.has_comments;
+        numbers.truncate(tally.column_lengths.iter().max().unwrap_or(&0) * picked.len());
+        Ok((numbers, tally.column_lengths))
     }
 
     fn column_plan(&mut self, picked: &[usize]) -> Result<Plan> {
@@ -154,17 +152,18 @@ impl<'a> Text<'a> {
             }
         }
         self.form.is_partial |= head.has_row_names || filled.iter().any(|&at| slots[at].is_none());
-        let blanks = match (self.options.blank_lines, &head.rows[..]) {
-            _ if width > 1 && filled.len() > 1 || head.has_row_names => Blanks::Nothing,
-            (Some(BlankLines::Skip), _) | (_, []) => Blanks::Nothing,
-            (Some(BlankLines::Gaps), _) => Blanks::Gaps,
-            (None, [first, others @ ..]) => {
-                let spacing = others.first().map_or(0, |second| second.blanks);
-                let mut spaced = others.iter().chain(head.top.last().and(Some(first)));
-                let rest = if spaced.all(|row| row.blanks == spacing) { spacing } else { 0 };
-                Blanks::Spacing([if head.top.is_empty() { first.blanks } else { rest }, rest])
-            }
+        // Only in a single column may a blank line be a missing value.
+        let lines = Vec::from_iter(head.top.last().into_iter().chain(&head.rows));
+        let mut steps = lines.windows(2).map(|pair| pair[1].number - pair[0].number);
+        let is_spaced = steps.next().is_some_and(|first| first > 1 && steps.all(|it| it == first));
+        let blanks = match self.options.blank_lines {
+            _ if filled.len() > 1 || head.has_row_names => Some(BlankLines::Skip),
+            None if is_spaced && head.rows.len() > 1 => Some(BlankLines::Skip),
+            asked => asked,
         };
+        if blanks.is_none() && head.top.is_empty() {
+            self.blocks.drop_lines(head.rows[0].number - 1)?;
+        }
         // Identifiers may be words as well as numbers, but then the two alternate.
         let mut from_word = head.rows.iter().skip_while(|row| row.kind(0) != Kind::Word);
         let is_labelled =

@@ -2,8 +2,8 @@
 
 use super::blocks::{Block, Blocks, Cut};
 use super::body::Plan;
-use super::cells::{Cursor, Dialect, is_line_end};
-use super::line::filled_lines;
+use super::cells::{Dialect, filled_lines, is_line_end};
+use super::line::Line;
 use crate::io::array::Array;
 use crate::io::layout::{LONG_RUN, excerpt};
 use crate::io::numbers::Numbers;
@@ -21,19 +21,16 @@ pub struct Raw<'a> {
 impl<'a> Raw<'a> {
     pub fn open(mut blocks: Blocks<'a>, decimal_comma: bool) -> Result<Self> {
         let dialect = Dialect { separator: None, decimal_comma };
-        let mut cursor = Cursor::new(blocks.head().0, dialect);
-        let mut lines =
-            std::iter::from_fn(|| (!cursor.rest.is_empty()).then(|| cursor.whole_line()));
-        let line = lines.find_map(|line| filled_lines(line).next()).unwrap_or_default();
-        let Some(shape) = parse_header(line) else {
+        let line = Line::all(&blocks, dialect).next().unwrap_or_default();
+        let Some(shape) = parse_header(line.text.as_bytes()) else {
             let cause = format!(
                 "a .raw file starts with a line of \"rows cols\" or \"n\", each 1 or more, not {}. \
                  Name a file without that line .txt or .csv",
-                excerpt(&String::from_utf8_lossy(line))
+                excerpt(&line.text)
             );
             return Err(Error::in_file(blocks.name, cause));
         };
-        blocks.drop_lines(cursor.line.max(1))?;
+        blocks.drop_lines(line.number)?;
         Ok(Self { blocks, dialect, shape })
     }
 
@@ -47,14 +44,14 @@ impl<'a> Raw<'a> {
     pub fn into_part(self, options: &ReadOptions, shard: Shard) -> Result<Part> {
         let picks_columns = !options.columns.is_empty() && !options.columns_are_optional;
         let is_turned = options.channels.is_some() || options.layout == Some(Layout::Columns);
+        let is_batch = !picks_columns && !is_turned;
         // The format says that rows are signals, but many rows of two look like time and value.
         let (rows, cols) = match self.shape[..] {
-            [rows @ (2..), cols @ (2..)] if cols > 2 || rows < LONG_RUN => (rows, cols),
-            _ => (0, 0),
+            [rows @ (2..), cols @ (2..)] if (cols > 2 || rows < LONG_RUN) && is_batch => {
+                (rows, cols)
+            }
+            _ => return self.into_array()?.into_part(options, shard),
         };
-        if rows == 0 || picks_columns || is_turned {
-            return self.into_array()?.into_part(options, shard);
-        }
         let (name, own) = (self.blocks.name, shard.range(rows));
         options.check_count(name, rows, false)?;
         let numbers = self.parse(shard)?;
@@ -81,20 +78,20 @@ impl<'a> Raw<'a> {
         // A vector may be broken into lines anywhere.
         let plan = Plan { dialect, is_vector: rows == 1 || cols == 1, ..Plan::default() };
         let cut = if is_whole { Cut::AtCells(None) } else { Cut::AtLines };
-        let body = plan.parse(&mut blocks, cut, blank_out_others)?;
-        if let Some(at) = body.lengths.iter().position(|&length| length != cols) {
-            let (row, length) = (own.start + at, body.lengths[at]);
+        let (numbers, tally) = plan.parse(&mut blocks, cut, blank_out_others)?;
+        if let Some(at) = tally.row_lengths.iter().position(|&length| length != cols) {
+            let (row, length) = (own.start + at, tally.row_lengths[at]);
             let cause =
                 format!("the header says {cols} values a row, but row {row} (from 0) has {length}");
             return Err(Error::in_file(name, cause));
         }
         let (unit, promised, found) = match plan.is_vector {
-            true => ("values", rows * cols, body.numbers.len()),
-            false => ("rows", rows, if is_whole { body.lengths.len() } else { row }),
+            true => ("values", rows * cols, numbers.len()),
+            false => ("rows", rows, if is_whole { tally.row_lengths.len() } else { row }),
         };
         let hint = if found < promised { "; the file may be truncated" } else { "" };
         let cause = format!("the header says {promised} {unit}, but {found} follow{hint}");
-        if found == promised { Ok(body.numbers) } else { Err(Error::in_file(name, cause)) }
+        if found == promised { Ok(numbers) } else { Err(Error::in_file(name, cause)) }
     }
 }
 

@@ -4,50 +4,42 @@ use super::Text;
 use super::cells::Kind;
 use crate::io::array::Array;
 use crate::io::layout::{self, ambiguous, counts_like_time, excerpt, is_time_name};
-use crate::io::{ChannelAxis, Layout, Part, ReadOptions};
+use crate::io::{ChannelAxis, Layout, Part};
 use crate::{Result, Shard, Signals};
 
 impl<'a> Text<'a> {
     pub fn part(&mut self, shard: Shard) -> Result<Part> {
         let (name, head, options) = (self.blocks.name, &self.head, self.options);
-        let (filled, rows) = (head.filled_columns(), head.rows.len());
-        let is_single = head.names.len() < 2
-            && (head.has_header() || head.rows.iter().all(|row| row.kinds.len() < 2));
-        if let [only] = head.names.as_slice() {
-            // A query may have one column by any name, but not the time without its values.
-            let columns_are_optional = options.columns_are_optional && !is_time_name(only);
-            let options = ReadOptions { columns_are_optional, ..options.clone() };
-            layout::pick_columns(name, &head.names, (rows, 1), &options)?;
-        }
         if options.channels == Some(ChannelAxis::Rows) {
             return self.array()?.into_part(options, shard);
         }
-        let is_table =
-            !is_single && (rows > 1 || head.names.len() > 1 || options.channels.is_some());
-        let picked = match is_table {
-            true => layout::pick_columns(name, &head.names, (rows, head.width()), options)?,
-            false => (is_single && rows > 1 || head.names.len() == 1).then(|| vec![0]),
+        let (filled, rows, names) = (head.filled_columns(), head.rows.len(), &head.names);
+        let is_column =
+            names.len() == 1 || names.is_empty() && head.rows.iter().all(|it| it.kinds.len() < 2);
+        let is_row = rows == 1 && names.is_empty() && options.channels.is_none();
+        // One signal without a name needs no column, and ignores those that are asked for.
+        let picked = match names.is_empty() && (is_column || is_row) {
+            true => None,
+            false => layout::pick_columns(name, names, (rows, head.width()), options)?,
         };
+        let picked = picked.or(is_column.then(|| vec![0]));
+        // Whether nothing says how a table is meant, so that it must look like a batch.
         let is_open =
-            is_table && picked.is_none() && matches!(options.layout, None | Some(Layout::Raw));
+            picked.is_none() && !is_row && matches!(options.layout, None | Some(Layout::Raw));
         if is_open {
             self.check_every_column_is_signal(&filled)?;
         }
         let runs_down = options.channels.is_some()
-            || options.layout == Some(Layout::Columns)
-            || is_open && !head.names.is_empty() && (rows > 1 || head.has_row_names);
-        let (signals, names) = match picked.or((is_table && runs_down).then_some(filled)) {
+            || options.layout == Some(Layout::Columns) && !is_row
+            || is_open && !names.is_empty() && (rows > 1 || head.has_row_names);
+        let (signals, names) = match picked.or(runs_down.then_some(filled)) {
             Some(picked) => self.column_signals(&picked, is_open)?,
             None => (self.row_signals(is_open)?, None),
         };
         options.check_count(name, signals.count(), false)?;
         let rest = signals.total_length() - 1;
-        if self.may_be_raw
-            && is_single
-            && names.is_none()
-            && self.head.rows[0].text == rest.to_string()
-            && rest > 0
-        {
+        let counts_rest = rest > 0 && self.head.rows[0].text == rest.to_string();
+        if self.may_be_raw && is_column && names.is_none() && counts_rest {
             return Err(self.refusal(format_args!(
                 "the {rest} on the first line may be a sample, or a .raw header that counts the \
                  rest; pass --layout columns for a sample or --layout raw for a header"
@@ -58,7 +50,6 @@ impl<'a> Text<'a> {
 
     /// The rows, which must be equally long.
     pub fn array(&mut self) -> Result<Array<'a>> {
-        self.form.is_partial |= self.head.has_header();
         let (numbers, lengths) = self.rows()?;
         let cols = lengths.first().copied().unwrap_or(0);
         if let Some(row) = lengths.iter().position(|&length| length != cols) {
@@ -69,7 +60,6 @@ impl<'a> Text<'a> {
     }
 
     fn row_signals(&mut self, is_open: bool) -> Result<Signals<'static>> {
-        self.form.is_partial |= self.head.has_header();
         let (name, (numbers, lengths)) = (self.blocks.name, self.rows()?);
         let (rows, width) = (lengths.len(), lengths.iter().copied().max().unwrap_or(0));
         let signals = numbers.into_signals(name, lengths, 1)?;
