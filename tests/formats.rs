@@ -160,6 +160,7 @@ fn bad_text_is_refused_with_its_place() {
         ("v\r\n1,2,3\r\n\r\n4,x,6\r\n", "line 4, value 2"),
         ("?\n1\n2", "line 1"),
         ("<0.01\n1\n2", "line 1"),
+        ("v\nabout 9.5\n1\n2", "line 2"),
         ("1\n#DIV/0!\n2", "line 2"),
         ("v\n9\n\n\n1\n2\n3", "line 3: blank lines"),
         ("v\n\n\n1\n2\n3", "line 2: blank lines"),
@@ -456,6 +457,9 @@ fn missing_values_keep_their_places() {
     gives("a.csv", format!("v\n{}1\n2", "\r\n".repeat(300_000)), &gaps, &[&late]);
     gives("a.csv", format!("v\n{}1\n2", "\"\"\n".repeat(300_000)), &plain(), &[&late]);
     gives("a.csv", format!("id,v\n{}B,1\nC,2", "A,\n".repeat(300_000)), &gaps, &[&late]);
+    let unnamed = format!("{}7,1\n7,2", "7,\n".repeat(300_000));
+    gives("a.csv", &unnamed, &column("1"), &[&late]);
+    refuses("a.csv", &unnamed, &plain(), "line 300001");
     for count in 65_534..65_538 {
         let cause = format!("line {}: blank lines", count + 1);
         refuses("a.txt", "1\n".repeat(count) + "\n2\n", &plain(), &cause);

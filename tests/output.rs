@@ -224,8 +224,12 @@ fn no_command_writes_over_an_input() {
             Run::of(&mut command).fails(2, &[output, "is an input"]);
         }
     }
-    for line in ["search short.raw long.raw", "eval short.raw long.raw", "normalize short.raw -o -"]
-    {
+    for line in [
+        "search short.raw long.raw",
+        "watch long.raw short.raw --max-cost 1",
+        "eval short.raw long.raw",
+        "normalize short.raw -o -",
+    ] {
         let appended = File::options().append(true).open(path("short.raw")).unwrap();
         let run = Run::of(command(&dir).args(line.split(' ')).stdout(appended));
         assert!(run.code != Some(0) && run.stderr.contains("write elsewhere"), "{run:?}");

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::common::{EngineArgs, ScoringArgs, print_note, usage_error};
-use super::input::TwoInputArgs;
+use super::input::{TwoInputArgs, protect_inputs};
 use crate::io::{Stream, Wanted};
 use crate::report::{matches::StreamTable, notes};
 use crate::{Match, Progress, Shard, WatchOptions, Watcher};
@@ -32,6 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let ScoringArgs { cost, penalty, stretch } = args.scoring;
     let options = WatchOptions { max_cost: args.max_cost, cost, penalty, stretch };
     options.validate().map_err(usage_error)?;
+    protect_inputs(None, [&args.queries, &args.file])?;
     let engine = args.engine.open_cpu();
     let (part, read_options) = args.input.read_queries(
         (&args.queries, Shard::WHOLE),

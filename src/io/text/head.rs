@@ -33,8 +33,9 @@ impl Head {
             Some(is_header) => top.iter().position(|line| is_header && !line.kinds.is_empty()),
             None => shape.line_with_name(&top, &asked.columns),
         };
+        let is_units = |line: &Line| shape.is_text(line) && !shape.is_bad_value(line);
         let (found, start) = match (given, header) {
-            (Some(at), _) => (given, at + 1 + top_length(&top[at + 1..], |it| shape.is_units(it))),
+            (Some(at), _) => (given, at + 1 + top_length(&top[at + 1..], is_units)),
             (None, Some(_)) => (None, 0),
             (None, None) => shape.header_and_start(&top)?,
         };
@@ -152,9 +153,9 @@ impl Shape {
         has_words && !self.has(Kind::Number, line) && !may_be_row
     }
 
-    /// Below the name of a single column, `about 9.5` is a bad value.
-    fn is_units(&self, line: &Line) -> bool {
-        self.is_text(line) && !(self.is_one_name && line.has_digits())
+    /// Below the name of a single column, `about 9.5` is no unit.
+    fn is_bad_value(&self, line: &Line) -> bool {
+        self.is_one_name && line.has_digits()
     }
 
     /// Whether `line` is text, or is like `Rate,100,Hz`: mostly words, and of another width.
@@ -181,7 +182,10 @@ impl Shape {
 
     /// Rules 2 and 3: which of `lines` is the header (or else a title), and which the first row.
     fn header_and_start(&self, lines: &[Line]) -> Result<(Option<usize>, usize), String> {
-        let start = top_length(lines, |line| self.is_title(line));
+        let mut start = top_length(lines, |line| self.is_title(line));
+        if let [.., name, below] = &lines[..start] {
+            start -= usize::from(name.kinds == [Kind::Word] && self.is_bad_value(below));
+        }
         // pandas leaves its index unnamed, and numbers the columns: `,0,1`.
         if let ([first, second, ..], 0) = (lines, start)
             && first.cells[0].is_empty()

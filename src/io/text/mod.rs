@@ -140,8 +140,9 @@ impl<'a> Text<'a> {
 
     fn column_plan(&mut self, picked: &[usize]) -> Result<Plan> {
         let (head, filled) = (&self.head, self.head.filled_columns());
-        let width = head.width();
-        let mut slots = vec![None; width];
+        // Unless the user chose, a value beyond the columns that the head shows is an error.
+        let last = picked.iter().max().filter(|_| self.options.columns.is_empty());
+        let mut slots = vec![None; last.map_or(head.width(), |last| last + 1)];
         for (slot, &index) in picked.iter().enumerate() {
             if slots[index].replace(slot).is_some() {
                 return Err(self.refusal(format_args!("column {index} is asked for twice")));

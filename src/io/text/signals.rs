@@ -18,7 +18,8 @@ impl<'a> Text<'a> {
             names.len() == 1 || names.is_empty() && head.rows.iter().all(|it| it.kinds.len() < 2);
         let is_row = rows == 1 && names.is_empty() && options.channels.is_none();
         // One signal without a name needs no column, and ignores those that are asked for.
-        let picked = match names.is_empty() && (is_column || is_row) {
+        let is_alone = is_row || is_column && (head.width() == 1 || options.columns_are_optional);
+        let picked = match names.is_empty() && is_alone {
             true => None,
             false => layout::pick_columns(name, names, (rows, head.width()), options)?,
         };
