@@ -119,7 +119,7 @@ fn workloads() -> Vec<Workload> {
             rolling(it);
         }),
     ];
-    for channels in [3, 13, 40, 128] {
+    for channels in [3, 13, 40, 128, 256] {
         for length in [40, 200, 1000] {
             let (name, source) =
                 (format!("channels{channels}x{length}"), Source::Noise(100_000, channels));
@@ -188,23 +188,35 @@ fn main() -> anyhow::Result<()> {
     let recording = read(&recording, &first_column)?.signals;
     let engine = Engine::open(&EngineOptions { backend, threads, ..EngineOptions::default() })?;
     let mut out = io::stdout();
-    writeln!(out, "{engine}\n{:28}{:>11}{:>12}{:>10}", "workload", "ms", "G cells/s", "matches")?;
+    writeln!(
+        out,
+        "{engine}\n{:28}{:>11}{:>12}{:>10}{:>11}",
+        "workload", "ms", "G cells/s", "matches", "sweep ms"
+    )?;
     for workload in workloads() {
         if !names.is_empty() && !names.iter().any(|name| workload.name.starts_with(name)) {
             continue;
         }
         let [references, queries] = signals(&workload, recording.get(0), thin)?;
-        let (mut seconds, mut matches) = (f64::INFINITY, 0);
+        let searcher =
+            || Searcher::with_normalization(&engine, references.clone(), workload.normalization);
+        // This run also compiles the kernels.
+        searcher()?.search(&queries, &workload.options, Progress::NONE)?;
+        let (matches, times) = searcher()?.timed_search(&queries, &workload.options)?;
+        let (matches, sweep_ms, mut seconds) = (matches.len(), times.sdtw_s * 1e3, f64::INFINITY);
         for _ in 0..runs {
             let start = Instant::now();
-            matches =
-                Searcher::with_normalization(&engine, references.clone(), workload.normalization)?
-                    .search(&queries, &workload.options, Progress::NONE)?
-                    .len();
+            searcher()?.search(&queries, &workload.options, Progress::NONE)?;
             seconds = seconds.min(start.elapsed().as_secs_f64());
         }
         let rate = queries.total_length() as f64 * references.total_length() as f64 / seconds;
-        writeln!(out, "{:28}{:11.2}{:12.1}{matches:10}", workload.name, seconds * 1e3, rate / 1e9)?;
+        writeln!(
+            out,
+            "{:28}{:11.2}{:12.1}{matches:10}{sweep_ms:11.2}",
+            workload.name,
+            seconds * 1e3,
+            rate / 1e9
+        )?;
     }
     Ok(())
 }

@@ -121,26 +121,43 @@ INLINE Cell enter(Cell diagonal_cell, Cell up_cell, Cell left_cell, float penalt
   return cell;
 }
 
-// Adds the cost of pairing two samples, whose channel `k` is `q(k)` and `r(k)`, to every way.
-// They have UNROLLED channels, or if that is 0, `channels`.
-template <int UNROLLED, class Q, class R> INLINE Cell add_cost(Cell cell, Q q, R r, u32 channels = UNROLLED) {
-  u32 squares = 0;
-  auto add = [&](u32 k) {
-    const float query = q(k), reference = r(k);
-    if (COST == EUCLIDEAN) squares = with_channel(squares, query, reference);
+// Adds the cost of pairing two samples to every way of a cell, one channel at a time.
+struct Sum {
+  Cell cell;
+  u32 squares;
+
+  INLINE void add(float q, float r) {
+    if (COST == EUCLIDEAN) squares = with_channel(squares, q, r);
 #pragma unroll
     for (int w = 0; w < WAYS; w++)
-      if (COST != EUCLIDEAN) cell.ways[w].cost = with_channel(cell.ways[w].cost, query, reference);
-  };
+      if (COST != EUCLIDEAN) cell.ways[w].cost = with_channel(cell.ways[w].cost, q, r);
+  }
+
+  INLINE Cell total() {
+#pragma unroll
+    for (int w = 0; w < WAYS; w++)
+      if (COST == EUCLIDEAN) cell.ways[w].cost = bits_of(sqrtf(float_of(squares)) + float_of(cell.ways[w].cost));
+    return cell;
+  }
+};
+
+// For samples of one channel.
+INLINE Cell with_sample(Cell cell, float q, float r) {
+  Sum sum = {cell};
+  sum.add(q, r);
+  return sum.total();
+}
+
+// For samples whose channel `k` is `q(k)` and `r(k)`. They have UNROLLED channels, or if that is 0,
+// `channels`.
+template <int UNROLLED, class Q, class R> INLINE Cell add_cost(Cell cell, Q q, R r, u32 channels = UNROLLED) {
+  Sum sum = {cell};
   if (UNROLLED > 0) {
 #pragma unroll
-    for (int k = 0; k < UNROLLED; k++) add(k);
+    for (int k = 0; k < UNROLLED; k++) sum.add(q(k), r(k));
   } else {
 #pragma unroll 8
-    for (u32 k = 0; k < channels; k++) add(k);
+    for (u32 k = 0; k < channels; k++) sum.add(q(k), r(k));
   }
-#pragma unroll
-  for (int w = 0; w < WAYS; w++)
-    if (COST == EUCLIDEAN) cell.ways[w].cost = bits_of(sqrtf(float_of(squares)) + float_of(cell.ways[w].cost));
-  return cell;
+  return sum.total();
 }

@@ -13,14 +13,14 @@
 // long query spans many waves. Between waves the edge goes through device memory. A query that
 // does not fill its lanes exactly leaves out the first row in as many lanes as it must.
 //
-// Besides the defines of cell.h, the host gives ROWS, COLUMNS, STEPS_PER_SIGNAL, GRAIN and
-// CHANNELS. CHANNELS is 0 if they are too many for registers; each cell then reads them anew.
+// Besides the defines of cell.h, the host gives ROWS, COLUMNS, STEPS_PER_SIGNAL, GRAIN, APART
+// and CHANNELS. CHANNELS is 0 if a row's are too many for registers; each cell then reads them anew.
 
 #include "cell.h"
 
 #define NONE 0xffffffffu
-#define HELD_CHANNELS (CHANNELS > 0 ? CHANNELS : 1)
-// Strips load their samples a step ahead. The largest, which are meant for jobs that fill a wave,
+#define QUADS (CHANNELS > 0 ? (CHANNELS + 3) / 4 : 1)
+// Strips of one channel load their samples a step ahead. The largest, which are meant for jobs that fill a wave,
 // save those registers and bring the samples into the cache between signals instead.
 #define LOADS_AHEAD (CHANNELS == 1 && ROWS <= 48)
 // The plain cell has an order of its own on two kinds of AMD GPU; see `Strip::advance`.
@@ -43,12 +43,6 @@ struct Job {
 #else
   u32 column_in, column_out;  // where the column before it is and where its last one goes, or NONE
 #endif
-};
-
-// Signals lie channel after channel, so that neighbouring lanes read neighbouring words.
-struct Planes {
-  u32 channels;
-  u32 query_stride, reference_stride;  // from one channel to the next
 };
 
 // The best end of a block: an `End`, or from a trace a `Traced`.
@@ -100,58 +94,111 @@ struct Exchange {
   }
 };
 
-// One channel of the reference over a tile. A sweep begins on a tile, and a trace anywhere.
-struct alignas(TRACE ? 4 : ALIGNMENT(4 * COLUMNS)) Run {
-  float at[COLUMNS];
-};
-
+#if CHANNELS == 1
 // The reference over a tile.
 struct Samples {
-  float at[HELD_CHANNELS][COLUMNS];
+  float at[COLUMNS];
 #if WALKS_IN_PAIRS
   Pair pairs[LAG];  // of samples LAG apart
 #endif
-  const float* in_memory;
-  u64 stride;
 
-  INLINE void load(const float* first, u32 step, u32 channel_stride) {
-    in_memory = first + (u64)step * COLUMNS, stride = channel_stride;
+  INLINE void load(const float* reference, u32 first_column, u32 step, u32) {
+    // A sweep begins on a tile, and a trace anywhere.
+    constexpr int RUN = TRACE || COLUMNS % 4 != 0 ? 1 : 4;
+    struct alignas(4 * RUN) Run {
+      float at[RUN];
+    };
+    const Run* const runs = (const Run*)(reference + first_column) + (u64)step * (COLUMNS / RUN);
+    // In small parts, here and below: LLVM 17 copies a whole array through scratch memory.
 #pragma unroll
-    for (int k = 0; k < CHANNELS; k++) {
-      const Run& run = *(const Run*)(in_memory + k * stride);
-      // Value by value, here and below: LLVM 17 copies a whole array through scratch memory.
+    for (int j = 0; j < COLUMNS; j += RUN) {
+      const Run run = runs[j / RUN];
 #pragma unroll
-      for (int j = 0; j < COLUMNS; j++) at[k][j] = run.at[j];
+      for (int k = 0; k < RUN; k++) at[j + k] = run.at[k];
     }
   }
 
-  // Takes over the one channel that was loaded ahead.
+  // Takes over what was loaded ahead.
   INLINE void copy(const Samples& other) {
 #pragma unroll
-    for (int j = 0; j < COLUMNS; j++) at[0][j] = other.at[0][j];
+    for (int j = 0; j < COLUMNS; j++) at[j] = other.at[j];
 #if WALKS_IN_PAIRS
 #pragma unroll
     for (int j = 0; j < LAG; j++) {
-      Pair pair = {at[0][j], at[0][j + LAG]};
+      Pair pair = {at[j], at[j + LAG]};
       pin(pair);
-      pairs[j] = pair, at[0][j] = pair.x, at[0][j + LAG] = pair.y;
+      pairs[j] = pair, at[j] = pair.x, at[j + LAG] = pair.y;
     }
 #endif
   }
-
-  INLINE float get(int column, u32 channel) const { return CHANNELS > 0 ? at[channel][column] : in_memory[channel * stride + column]; }
 };
+#else
+// Signals of several channels lie in groups of 32 samples. A group has the first four channels of
+// all its samples, then the next four, and so on, with zeros to fill up. Samples APART apart
+// are neighbours. That is the usual width of a tile, so neighbouring lanes read the same cache line.
+// `grouped` in src/kernels/sdtw/gpu/reference.rs lays them out.
+#define GROUP 32
+INLINE const Quad* first_quad(const float* signal, u32 sample, u32 channels) {
+  const u32 quads = CHANNELS > 0 ? QUADS : (channels + 3) / 4;
+  return (const Quad*)signal + (u64)(sample / GROUP) * (quads * GROUP) + sample % APART * (GROUP / APART) + sample % GROUP / APART;
+}
+
+// The channels of one sample: in registers if HELD, else read when they are needed.
+template <bool HELD> struct Sample {
+  const Quad* in_memory;
+  Quad held[HELD ? QUADS : 1];
+
+  INLINE void load(const float* signal, u32 sample, u32 channels) {
+    in_memory = first_quad(signal, sample, channels);
+#pragma unroll
+    for (int k = 0; k < (HELD ? QUADS : 0); k++) held[k] = in_memory[k * GROUP];
+  }
+
+  INLINE Quad quad(u32 k) const { return HELD ? held[k] : in_memory[k * GROUP]; }
+};
+
+// The reference over a tile. A single row uses each value once, so holding them would save nothing.
+struct Samples {
+  Sample<(ROWS > 1)> at[COLUMNS];
+
+  INLINE void load(const float* reference, u32 first_column, u32 step, u32 channels) {
+#pragma unroll
+    for (int j = 0; j < COLUMNS; j++) at[j].load(reference, first_column + step * COLUMNS + j, channels);
+  }
+};
+
+// `cell` with the cost of pairing two samples added.
+template <class Q, class R> INLINE Cell with_samples(Cell cell, const Q& query, const R& reference, u32 channels) {
+  Sum sum = {cell};
+  auto add = [&](u32 k) INLINE_BODY {
+    const Quad q = query.quad(k), r = reference.quad(k);
+#pragma unroll
+    for (int c = 0; c < 4; c++)
+      if (CHANNELS == 0 || 4 * k + c < CHANNELS) sum.add(q.at[c], r.at[c]);
+  };
+  if (CHANNELS > 0) {
+    unrolled<QUADS>(add);
+  } else {
+#pragma unroll 8
+    for (u32 k = 0; 4 * k < channels; k++) add(k);
+  }
+  return sum.total();
+}
+#endif
 
 // What a lane holds of the matrix.
 struct Strip {
-  float query[ROWS][HELD_CHANNELS];
-  const float* query_in_memory[ROWS];
+#if CHANNELS == 1
+  float query[ROWS];
+#else
+  Sample<(CHANNELS > 0)> query[ROWS];
+#endif
   Cell column[ROWS];  // the latest column
   Cell corner;        // the cell above it
   bool skips_first_row;
 
   // Moves on by one tile. `edge` comes in as the row above and leaves as the last row.
-  INLINE void advance(const Samples& reference, Edge& edge, float penalty, Planes planes) {
+  INLINE void advance(const Samples& reference, Edge& edge, float penalty, u32 channels) {
     Cell tile[ROWS + 1][COLUMNS + 1];
     tile[0][0] = corner;
 #pragma unroll
@@ -174,13 +221,13 @@ struct Strip {
     auto row = [](int k) { return k / COLUMNS * 2; };
     auto differences = [&](int k) {
       const Pair samples = reference.pairs[k % LAG];
-      return Pair{query[row(k + LAG)][0], query[row(k) + 1][0]} - (k % COLUMNS < LAG ? samples.yx : samples);
+      return Pair{query[row(k + LAG)], query[row(k) + 1]} - (k % COLUMNS < LAG ? samples.yx : samples);
     };
     // The first and the last LAG cells have no partner, but they share their subtractions.
     constexpr int PAIRS = (ROWS - 1) * LAG;
     Pair lone[LAG], d = differences(0);
 #pragma unroll
-    for (int j = 0; j < LAG; j++) lone[j] = Pair{query[0][0], query[ROWS - 1][0]} - reference.pairs[j];
+    for (int j = 0; j < LAG; j++) lone[j] = Pair{query[0], query[ROWS - 1]} - reference.pairs[j];
 #pragma unroll
     for (int j = 0; j < LAG; j++) finish(0, j, way_in(0, j), lone[j].x);
 #pragma unroll
@@ -199,7 +246,7 @@ struct Strip {
     for (int j = 0; j < LAG; j++) finish(ROWS - 1, LAG + j, way_in(ROWS - 1, LAG + j), lone[j].y);
 #else
 #if SUBTRACTS_AHEAD
-    float d[COLUMNS] = {reference.at[0][0] - query[0][0]};
+    float d[COLUMNS] = {reference.at[0] - query[0]};
 #endif
     unrolled<ROWS + COLUMNS - 1>([&](int antidiagonal) INLINE_BODY {
 #if SUBTRACTS_AHEAD
@@ -213,15 +260,17 @@ struct Strip {
       for (int j = 0; j < COLUMNS; j++) {
         const int i = antidiagonal - j;
         if (is_row(i)) finish(i, j, entered[j], d[j]);
-        if (is_row(i + 1)) d[j] = reference.at[0][j] - query[i + 1][0];
+        if (is_row(i + 1)) d[j] = reference.at[j] - query[i + 1];
       }
 #else
 #pragma unroll
       for (int j = COLUMNS - 1; j >= 0; j--) {
         const int i = antidiagonal - j;
-        auto q = [&](u32 k) { return CHANNELS > 0 ? query[i][k] : query_in_memory[i][(u64)k * planes.query_stride]; };
-        auto r = [&](u32 k) { return reference.get(j, k); };
-        if (is_row(i)) keep(i, j, add_cost<CHANNELS>(way_in(i, j), q, r, planes.channels));
+#if CHANNELS == 1
+        if (is_row(i)) keep(i, j, with_sample(way_in(i, j), query[i], reference.at[j]));
+#else
+        if (is_row(i)) keep(i, j, with_samples(way_in(i, j), query[i], reference.at[j], channels));
+#endif
       }
       // Left alone, AMD's compilers work far ahead, and run out of registers.
 #pragma unroll
@@ -308,7 +357,7 @@ sdtw(const Job* __restrict__ jobs,
      u32 waves,
      const float* __restrict__ queries,
      const float* __restrict__ reference,  // with a tile of slack after each job, for the look-ahead
-     Planes planes,
+     u32 channels,
      float penalty,
      u32 steps_per_block,  // of a sweep
      u32* columns,         // that sweeps store, with the ways of each cell side by side
@@ -338,11 +387,12 @@ sdtw(const Job* __restrict__ jobs,
   strip.skips_first_row = rank < short_lanes;
   const int first_row = idle ? -ROWS : (int)(rank * ROWS) - (int)smaller(rank + 1, short_lanes);
   auto cell_before = [&](int row) {
-    Cell cell = row < 0 ? make_cell(0, 1) : make_cell(job.outside, 0);
+    if (row < 0) return make_cell(0, 1);
+    Cell cell = make_cell(job.outside, 0);
 #if !TRACE
 #pragma unroll
     for (int w = 0; w < WAYS; w++)
-      if (row >= 0 && job.column_in != NONE) cell.ways[w].cost = columns[job.column_in + row * WAYS + w];
+      if (job.column_in != NONE) cell.ways[w].cost = columns[job.column_in + row * WAYS + w];
 #endif
     return cell;
   };
@@ -350,9 +400,11 @@ sdtw(const Job* __restrict__ jobs,
 #pragma unroll
   for (int i = 0; i < ROWS; i++) {
     const int row = first_row + i;
-    strip.query_in_memory[i] = queries + job.query + (row < 0 ? 0 : row);
-#pragma unroll
-    for (int k = 0; k < CHANNELS; k++) strip.query[i][k] = strip.query_in_memory[i][(u64)k * planes.query_stride];
+#if CHANNELS == 1
+    strip.query[i] = row < 0 ? 0.0f : queries[job.query + row];
+#else
+    strip.query[i].load(queries, job.query + (row < 0 ? 0 : row), channels);
+#endif
     strip.column[i] = cell_before(row);
   }
 
@@ -370,13 +422,13 @@ sdtw(const Job* __restrict__ jobs,
   if (lane == 0) exchange.put(Exchange::ZEROS, Edge{});
   const u32 steps_in = from_lane(reads_edge ? steps : 0, 0);
   const u32 steps_out = from_lane(writes_edge ? steps : 0, WAVE - 1);
-  const float* const samples = reference + job.reference;
   Samples next;
-  if (LOADS_AHEAD) next.load(samples, 0, planes.reference_stride);
+#if LOADS_AHEAD
+  next.load(reference, job.reference, 0, channels);
   // Without this, AMD's compilers wait for the first loads again in every step.
 #pragma unroll
-  for (int j = 0; j < COLUMNS; j++)
-    if (LOADS_AHEAD) pin(next.at[0][j]);
+  for (int j = 0; j < COLUMNS; j++) pin(next.at[j]);
+#endif
   u32 touched = 0, touching = 0;
 
   for (u32 tick = 0; tick < wave_steps; tick += STEPS_PER_SIGNAL) {
@@ -386,12 +438,9 @@ sdtw(const Job* __restrict__ jobs,
       await_signal(written - 1, needed);
       if (tick + lane < needed) exchange.put(Exchange::IN + lane, edges[link + tick + lane]);
     }
-    if (!LOADS_AHEAD) {
-      const float* const ahead = samples + (u64)smaller(tick + STEPS_PER_SIGNAL + delay, steps) * COLUMNS;
+    if (CHANNELS == 1 && !LOADS_AHEAD) {
       touched |= touching;
-      touching = 0;
-#pragma unroll
-      for (int k = 0; k < CHANNELS; k++) touching |= bits_of(ahead[(u64)k * planes.reference_stride]);
+      touching = bits_of((reference + job.reference)[(u64)smaller(tick + STEPS_PER_SIGNAL + delay, steps) * COLUMNS]);
     }
     wave_barrier();
 
@@ -416,10 +465,13 @@ sdtw(const Job* __restrict__ jobs,
         for (int j = 0; j < COLUMNS; j++)
           if (TRACE && rank == 0) edge.at[j] = make_cell(0, step * COLUMNS + j + 2);
         Samples here;
-        if (LOADS_AHEAD) here.copy(next), keep_order(), next.load(samples, next_step, planes.reference_stride);
-        else here.load(samples, step, planes.reference_stride);
+#if LOADS_AHEAD
+        here.copy(next), keep_order(), next.load(reference, job.reference, next_step, channels);
+#else
+        here.load(reference, job.reference, step, channels);
+#endif
         keep_order();
-        strip.advance(here, edge, penalty, planes);
+        strip.advance(here, edge, penalty, channels);
         exchange.put(sink, edge);
         reporter.take(edge, step);
       }
@@ -444,7 +496,7 @@ sdtw(const Job* __restrict__ jobs,
     if (i == 0 && strip.skips_first_row) continue;
 #pragma unroll
     for (int w = 0; w < WAYS; w++) {
-      u32& stored = columns[job.column_out + (first_row + i) * WAYS + w];
+      u32& stored = columns[job.column_out + first_row * WAYS + i * WAYS + w];
       differs |= stored != strip.column[i].ways[w].cost;
       stored = strip.column[i].ways[w].cost;
     }

@@ -19,7 +19,7 @@ pub const ENTRY: Entry = Entry { name: "sdtw", specialisations, check };
 
 /// The channels, stretch limits and costs that are checked on a GPU, and compiled ahead by default.
 /// Each takes kernels of its own, so these stand for all the others.
-const ON_A_GPU: [(usize, Option<usize>, Cost); 9] = [
+const ON_A_GPU: [(usize, Option<usize>, Cost); 10] = [
     (1, None, Cost::Squared),
     (1, None, Cost::Absolute),
     (1, Some(1), Cost::Squared),
@@ -29,6 +29,7 @@ const ON_A_GPU: [(usize, Option<usize>, Cost); 9] = [
     (2, Some(3), Cost::Squared),
     (13, Some(2), Cost::Euclidean),
     (70, None, Cost::Absolute),
+    (181, Some(2), Cost::Euclidean),
 ];
 
 fn specialisations(target: &Target) -> Vec<Kernel> {

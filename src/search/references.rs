@@ -11,6 +11,8 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use rayon::prelude::*;
+
 use super::filter::Filter;
 use super::{MAX_REFERENCE_LENGTH, Normalization};
 use crate::kernels::normalize::rolling::{Rolling, default_window, normalize_all};
@@ -18,6 +20,9 @@ use crate::kernels::normalize::{normalize, unit_samples};
 use crate::kernels::sdtw::{Aligner, GRAIN, Reference};
 use crate::signals::Units;
 use crate::{Engine, Error, Result, Signals, memory};
+
+/// Values that one thread fills at a time: a huge page.
+const FILL_TASK: usize = 1 << 19;
 
 pub struct References<'a> {
     /// As given, or normalized if that is done to each as a whole.
@@ -129,14 +134,14 @@ impl<'a> References<'a> {
         let mut values = memory::zeros(length as u128 * channels as u128).map_err(|cause| {
             Error::Input(format!("a copy of the reference is too large: {cause}"))
         })?;
+        // Gaps are what is left of this. It also shares the first touch of each page among threads.
+        values.par_chunks_mut(FILL_TASK).for_each(|part| part.fill(f32::NAN));
         let mut places = Vec::with_capacity(copies * self.starts.len());
         for mut row in values.chunks_mut(self.stride() * channels) {
             for reference in 0..self.starts.len() {
                 let own = row.split_off_mut(..self.signals.range(reference).len());
                 places.push(own.expect("the row has room for every reference"));
-                let is_last = reference + 1 == self.starts.len();
-                let gap = row.split_off_mut(..if is_last { row.len() } else { channels });
-                gap.expect("and for a gap between two").fill(f32::NAN);
+                let _gap = row.split_off_mut(..channels);
             }
         }
         fill(places)?;

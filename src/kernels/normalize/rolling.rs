@@ -29,7 +29,7 @@ pub(crate) struct Rolling<'a> {
 }
 
 /// Z-normalizes each value by the `window` values of its channel around it. Like an end of the
-/// signal, a gap bounds the windows on each side of it.
+/// signal, a gap bounds the windows on each side of it. Gaps are not written.
 pub(crate) fn normalize_all(engine: &Engine, signals: &Signals, jobs: Vec<Rolling>) -> Result<()> {
     let channels = signals.channels();
     let work = jobs.iter().map(|job| job.output.len()).sum::<usize>() * VALUE_WEIGHT;
@@ -37,8 +37,7 @@ pub(crate) fn normalize_all(engine: &Engine, signals: &Signals, jobs: Vec<Rollin
     for Rolling { signal, window, mut output } in jobs {
         let mut done = 0;
         for stretch in signals.stretches(signal) {
-            let gap = output.split_off_mut(..(stretch.start - done) * channels);
-            gap.expect("the output is as long as the signal").fill(f32::NAN);
+            let _gap = output.split_off_mut(..(stretch.start - done) * channels);
             let window = window.min(stretch.len());
             // Cut at multiples of the window, where the moments do not depend on the cut.
             let step = TASK.max(8 * window).next_multiple_of(window);
@@ -46,12 +45,13 @@ pub(crate) fn normalize_all(engine: &Engine, signals: &Signals, jobs: Vec<Rollin
                 let own = first..stretch.end.min(first + step);
                 let around = first.saturating_sub(window).max(stretch.start)
                     ..stretch.end.min(own.end + window);
-                let output = output.split_off_mut(..own.len() * channels).expect("as above");
+                let output = output
+                    .split_off_mut(..own.len() * channels)
+                    .expect("the output is as long as the signal");
                 tasks.push((signal, window, around, own, output));
             }
             done = stretch.end;
         }
-        output.fill(f32::NAN);
     }
     engine.share(tasks, work, |(signal, window, around, own, output)| {
         normalize_part(signals, signal, window, [around, own], output);
@@ -115,7 +115,7 @@ mod tests {
         values[2 * 5] = f64::NAN;
         let signals = Signals::from_f64(values, [length], 2).unwrap();
         for window in [7, 384] {
-            let (mut output, mut expected) = (vec![0.0; 2 * length], vec![f32::NAN; length]);
+            let (mut output, mut expected) = (vec![f32::NAN; 2 * length], vec![f32::NAN; length]);
             let job = Rolling { signal: 0, window, output: &mut output };
             normalize_all(&Engine::cpu(), &signals, vec![job]).unwrap();
             normalize_rolling(&wave[..5], window, 0.0, &mut expected[..5]);

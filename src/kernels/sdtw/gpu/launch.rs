@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::layout::{Fitter, Layout};
-use super::reference::{self, Excerpts};
+use super::reference::Excerpts;
 use super::variant::Variant;
 use crate::gpu::{Buffer, Gpu, Launch};
 use crate::kernels::sdtw::Task;
@@ -40,15 +40,6 @@ struct DeviceJob {
     first_report: u32,
     outside: u32,
     particulars: [u32; 2],
-}
-
-/// `Planes` in `hip/sdtw.hip`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Planes {
-    channels: u32,
-    query_stride: u32,
-    reference_stride: u32,
 }
 
 /// Where the jobs of a launch leave their results.
@@ -104,17 +95,9 @@ impl Launcher {
             self.excerpts.fetch(task.reference.samples(), jobs.clone().map(|job| job.columns))?;
         }
         let edge_steps = self.stage(task, variant, preferred, jobs);
-        let (reference, stride) = match whole {
-            Some(samples) => (samples, reference::stride(task.reference.samples().len())),
-            None => (&self.excerpts.samples, self.excerpts.stride),
-        };
+        let reference = whole.unwrap_or(&self.excerpts.samples);
         [queries, reference].into_iter().try_for_each(|buffer| buffer.require_on(&self.gpu))?;
         outputs.flags.require_on(&self.gpu)?;
-        let planes = Planes {
-            channels: narrow(task.rule.channels),
-            query_stride: narrow(task.queries.given.total_length()),
-            reference_stride: narrow(stride),
-        };
 
         let (wave, jobs) = (self.gpu.info().target.wave, self.staged_jobs.len());
         let signals: usize = self.staged_lanes.iter().map(|lanes| 1 + lanes.len() / wave).sum();
@@ -140,7 +123,7 @@ impl Launcher {
                         &narrow(waves),
                         queries,
                         reference,
-                        &planes,
+                        &narrow(task.rule.channels),
                         &task.rule.penalty,
                         &narrow(outputs.block / variant.columns),
                         &outputs.columns,

@@ -3,7 +3,7 @@
 /// Finds the most rows per lane, up to a preferred number, that a query fits. It fits if leaving
 /// out one row in some lanes makes it fill them exactly; at 2 rows every query does.
 pub struct Fitter<'a> {
-    /// Ascending, from 2.
+    /// Ascending, from 2 or less.
     choices: &'a [usize],
     /// Lengths come in runs, and dividing is slow.
     latest: (usize, Fit),

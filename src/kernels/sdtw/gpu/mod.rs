@@ -91,8 +91,9 @@ impl GpuAligner {
     }
 
     pub(super) fn load_queries(&self, samples: Samples) -> Result<Pooled<f32>> {
-        let mut buffer = self.queries.take(samples.values.len())?;
-        buffer.write(0, &reference::planes(samples, samples.len()))?;
+        let values = reference::grouped(samples, samples.len())?;
+        let mut buffer = self.queries.take(values.len())?;
+        buffer.write(0, &values)?;
         Ok(buffer)
     }
 

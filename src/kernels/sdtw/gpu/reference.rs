@@ -1,51 +1,61 @@
-//! Signals as the kernel reads them: channel after channel, and the reference with some slack.
+//! Signals as the kernel reads them, and the reference with some slack after it.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::variant::MAX_COLUMNS;
-use crate::Result;
+use super::variant::{MAX_COLUMNS, widest_tile};
 use crate::gpu::{Buffer, Gpu};
 use crate::signals::Samples;
+use crate::{Result, memory};
 
 /// Fills the last tile and the look-ahead after it. Infinite samples never win.
 const SLACK: usize = 2 * MAX_COLUMNS;
-/// Fewer values are laid out before another thread could wake.
-const SHARED_FROM: usize = 1 << 17;
+/// `GROUP` in `hip/sdtw.hip`, and the channels that it reads at once.
+const GROUP: usize = 32;
+const QUAD: usize = 4;
+/// Values that one thread lays out at a time, at least.
+const TASK: usize = 1 << 16;
 
-/// The distance from one channel to the next in a reference of `length` samples.
-pub fn stride(length: usize) -> usize {
-    (length + SLACK).next_multiple_of(MAX_COLUMNS)
-}
-
-/// Each channel of `samples` in `stride` values of its own, filled up with infinity.
-pub fn planes(samples: Samples<'_>, stride: usize) -> Cow<'_, [f32]> {
-    if samples.channels == 1 && stride == samples.len() {
-        return Cow::Borrowed(samples.values);
+/// `samples` as the kernel reads them. One channel stays as it is. Several are filled up to
+/// `length` with infinite samples, and laid out as `first_quad` in the kernel describes.
+pub fn grouped(samples: Samples<'_>, length: usize) -> Result<Cow<'_, [f32]>> {
+    if samples.channels == 1 {
+        return Ok(Cow::Borrowed(samples.values));
     }
-    let mut planes = vec![0.0; stride * samples.channels];
-    let fill = |(channel, plane): (usize, &mut [f32])| {
-        let (own, rest) = plane.split_at_mut(samples.len());
-        own.iter_mut().zip(samples.iter()).for_each(|(to, sample)| *to = sample[channel]);
-        rest.fill(f32::INFINITY);
-    };
-    match planes.len() {
-        ..SHARED_FROM => planes.chunks_mut(stride).enumerate().for_each(fill),
-        _ => planes.par_chunks_mut(stride).enumerate().for_each(fill),
-    }
-    Cow::Owned(planes)
+    let group_size = GROUP * samples.channels.next_multiple_of(QUAD);
+    let mut values = memory::zeros((length.div_ceil(GROUP) * group_size) as u128)?;
+    let (given, beyond) = (samples.len(), vec![f32::INFINITY; samples.channels]);
+    let apart = widest_tile(samples.channels);
+    let groups = values.par_chunks_mut(group_size).with_min_len(TASK.div_ceil(group_size));
+    groups.enumerate().for_each(|(number, group)| {
+        let group = group.as_chunks_mut::<QUAD>().0;
+        for (within, sample) in (number * GROUP..).take(GROUP).enumerate() {
+            let sample = if sample < given { samples.at(sample) } else { &beyond };
+            let (whole, rest) = sample.as_chunks::<QUAD>();
+            let first =
+                (within & (apart - 1)) * (GROUP >> apart.ilog2()) + (within >> apart.ilog2());
+            for (quad, values) in whole.iter().enumerate() {
+                group[first + quad * GROUP] = *values;
+            }
+            for (channel, &value) in rest.iter().enumerate() {
+                group[first + whole.len() * GROUP][channel] = value;
+            }
+        }
+    });
+    Ok(Cow::Owned(values))
 }
 
 /// Copies all of `reference` to the device, and waits, so that any queue may use it.
 pub fn upload(gpu: &Gpu, reference: Samples) -> Result<Buffer<f32>> {
-    let (length, stride) = (reference.len(), stride(reference.len()));
+    let length = reference.len();
     if reference.channels > 1 {
-        return gpu.upload(&planes(reference, stride));
+        return gpu.upload(&grouped(reference, length + SLACK)?);
     }
-    let mut samples = gpu.allocate(stride)?;
-    samples.fill(length, stride - length, f32::INFINITY.to_bits())?;
+    // The samples go from where they lie.
+    let mut samples = gpu.allocate(length + SLACK)?;
+    samples.fill(length, SLACK, f32::INFINITY.to_bits())?;
     samples.write(0, reference.values)?;
     Ok(samples)
 }
@@ -53,14 +63,13 @@ pub fn upload(gpu: &Gpu, reference: Samples) -> Result<Buffer<f32>> {
 /// The parts of a reference that one launch needs, if the whole is too large for the device.
 pub struct Excerpts {
     pub samples: Buffer<f32>,
-    pub stride: usize,
     /// The ranges that are on the device, ascending, each with its offset there.
     ranges: Vec<(Range<usize>, usize)>,
 }
 
 impl Excerpts {
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        Ok(Self { samples: gpu.allocate(0)?, stride: 0, ranges: Vec::new() })
+        Ok(Self { samples: gpu.allocate(0)?, ranges: Vec::new() })
     }
 
     /// Copies each of `needed` to the device. Those that begin on a tile do so there too.
@@ -79,16 +88,17 @@ impl Excerpts {
             touches
         });
         self.ranges.clear();
-        let channels = reference.channels;
-        self.stride = needed.iter().map(|range| stride(range.len())).sum();
-        let mut values = Vec::with_capacity(self.stride * channels);
+        let (channels, room) =
+            (reference.channels, |length| usize::next_multiple_of(length + SLACK, MAX_COLUMNS));
+        let length = needed.iter().map(|range| room(range.len())).sum();
+        let mut values = Vec::with_capacity(length * channels);
         for range in needed {
             let offset = values.len() / channels;
             values.extend_from_slice(reference.part(range.clone()).values);
-            values.resize((offset + stride(range.len())) * channels, f32::INFINITY);
+            values.resize((offset + room(range.len())) * channels, f32::INFINITY);
             self.ranges.push((range, offset));
         }
-        self.samples.assign(&planes(Samples { values: &values, channels }, self.stride))
+        self.samples.assign(&grouped(Samples { values: &values, channels }, length)?)
     }
 
     /// Where a column that has been fetched is on the device.

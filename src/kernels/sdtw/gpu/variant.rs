@@ -11,11 +11,13 @@ const AMD_SWEEP_ROWS: &[usize] = &[2, 5, 8, 16, 20, 25, 32];
 const NVIDIA_SWEEP_ROWS: &[usize] = &[2, 5, 8, 16, 20, 25, 32, 48, 63];
 const TRACE_ROWS: &[usize] = &[2, 5, 8, 16];
 /// The rows per lane of the others, as far as they fit the registers.
-const OTHER_ROWS: &[usize] = &[2, 3, 4, 6, 8, 12, 16, 25, 32, 48];
+const OTHER_ROWS: &[usize] = &[2, 3, 4, 6, 8, 10, 12, 16, 25, 32, 48];
 /// Of those, this many are compiled besides the least.
 const OTHER_CHOICES: usize = 4;
 /// What a lane needs besides its strip and its tile's samples and edges.
 const SPARE_REGISTERS: usize = 44;
+/// The same for a single row, with its cell and the loads that are under way.
+const SINGLE_ROW_SPARE_REGISTERS: usize = 80;
 /// A tile of more operations than this is too long for the compilers to unroll.
 const MAX_TILE_OPERATIONS: usize = 1700;
 /// The most words in a tile's edge, so that four waves' edges fit shared memory.
@@ -35,7 +37,7 @@ pub struct Variant {
     holds_channels: bool,
     /// Columns of a lane's tile.
     pub columns: usize,
-    /// The rows per lane that it is compiled for, ascending from 2.
+    /// The rows per lane that it is compiled for, ascending from 2, or only 1.
     pub rows: Vec<usize>,
 }
 
@@ -49,8 +51,13 @@ impl Variant {
     }
 
     fn new(rule: Rule, traces: bool, target: &Target) -> Self {
-        let mut variant =
-            Self { rule, traces, holds_channels: true, columns: MAX_COLUMNS, rows: Vec::new() };
+        let mut variant = Self {
+            rule,
+            traces,
+            holds_channels: true,
+            columns: widest_tile(rule.channels),
+            rows: Vec::new(),
+        };
         if variant.is_plain() {
             let rows = match target.vendor {
                 _ if traces => TRACE_ROWS,
@@ -73,10 +80,15 @@ impl Variant {
                 && rows * variant.columns * variant.operations() <= MAX_TILE_OPERATIONS
         };
         let fitting: Vec<usize> = OTHER_ROWS.iter().copied().filter(fits).collect();
+        if fitting.is_empty() {
+            // A single row needs no registers for the reference's samples.
+            let holds_channels = channels + SINGLE_ROW_SPARE_REGISTERS <= registers;
+            return Self { holds_channels, columns: 1, rows: vec![1], ..variant };
+        }
         let choices = if traces { OTHER_CHOICES / 2 } else { OTHER_CHOICES };
         let mut rows = vec![OTHER_ROWS[0]];
         rows.extend(fitting.iter().skip(fitting.len().saturating_sub(choices).max(1)));
-        Self { holds_channels: !fitting.is_empty(), rows, ..variant }
+        Self { rows, ..variant }
     }
 
     /// An estimate of a lane's registers, which `scripts/amd_machine_code.py` puts to the test.
@@ -125,10 +137,19 @@ impl Variant {
             .define("STEPS_PER_SIGNAL", self.steps_per_signal())
             .define("GRAIN", GRAIN)
             .define("CHANNELS", if self.holds_channels { self.rule.channels } else { 0 })
+            .define("APART", widest_tile(self.rule.channels))
             .define("COST", self.rule.cost as u8)
             .define("WAYS", self.rule.ways)
             .define("PENALIZED", self.rule.is_penalized() || !is_busiest)
             .define("TRACE", self.traces)
+    }
+}
+
+/// The columns of a tile over `channels` channels, unless registers or shared memory are short.
+pub fn widest_tile(channels: usize) -> usize {
+    match channels {
+        1 => MAX_COLUMNS,
+        _ => 1 << (MAX_TILE_VALUES / channels).clamp(1, MAX_COLUMNS / 2).ilog2(),
     }
 }
 
