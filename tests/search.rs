@@ -410,3 +410,19 @@ fn completions_know_the_flags() {
         assert!(sdtw(".", ["completions", shell]).ok().contains("max-cost"), "{shell}");
     }
 }
+
+#[test]
+fn excerpts_are_found_at_every_level_of_a_reference() {
+    use sdtw::{Engine, Progress, SearchOptions, Searcher, Signals};
+
+    let level = |at: usize| [0.0, 1e12, -1e12, 1e9][at / 1000];
+    let reference = Vec::from_iter((0..4000).map(|at| level(at) + (at * at % 1009) as f64 / 7.0));
+    let starts = [100, 1100, 2100, 3100, 1300];
+    let queries = starts.map(|start| &reference[start..start + 40]).concat();
+    let queries = Signals::from_f64(queries, [40; 5], 1).unwrap();
+    let whole = Signals::from_f64(&reference, [4000], 1).unwrap();
+    let mut searcher = Searcher::new(&Engine::cpu(), whole).unwrap();
+    let found = searcher.search(&queries, &SearchOptions::default(), Progress::NONE).unwrap();
+    let found = Vec::from_iter(found.iter().map(|it| (it.start, it.end, it.cost)));
+    assert_eq!(found, starts.map(|start| (start, start + 40, 0.0)));
+}

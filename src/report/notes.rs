@@ -12,7 +12,7 @@ pub(crate) fn on_references(caller: Caller, references: &Signals, flattens: bool
     let mut notes = Vec::from_iter(on_gaps(references.count_gaps(), references.total_length()));
     if flattens {
         notes.push(format!(
-            "the reference's range is so much larger than its steps that float32 cannot tell most \
+            "the reference's range is so much larger than its steps that, normalized, float32 cannot tell most \
              neighbouring samples apart; {} keeps that detail",
             caller.choice("normalize", "rolling")
         ));

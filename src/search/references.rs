@@ -34,7 +34,7 @@ pub struct References<'a> {
     pub columns: usize,
     /// What would keep their detail in float32, if they are compared as given.
     units: Units,
-    /// Whether they lose it even so.
+    /// Whether normalizing them as a whole has lost it.
     pub flattens: bool,
 }
 
@@ -44,6 +44,8 @@ pub struct Kind {
     pub is_cosine: bool,
     /// The rolling window of each copy of the row; empty without rolling normalization.
     pub windows: Vec<usize>,
+    /// For queries that the references' own units would flatten.
+    pub units: Option<Units>,
 }
 
 /// The references on the back end, as the kernels compare them.
@@ -77,7 +79,8 @@ impl<'a> References<'a> {
         }
         let units = Units::fitting(&signals);
         // Samples that were float32 from the start have lost nothing here.
-        let flattens = units.flattens && signals.is_wide();
+        let flattens =
+            normalization == Normalization::Global && units.flattens && signals.is_wide();
         let signals = match normalization {
             Normalization::Global => normalize(&engine.host(), &signals)?.0,
             _ => signals,
@@ -85,10 +88,29 @@ impl<'a> References<'a> {
         Ok(Self { signals, normalization, starts, columns, units, flattens })
     }
 
+    /// Whether all queries need the same view, whatever they are.
+    pub fn suit_any_query(&self) -> bool {
+        match self.normalization {
+            Normalization::None => !self.signals.is_wide(),
+            Normalization::Rolling { window } => window.is_some(),
+            _ => true,
+        }
+    }
+
     /// The rolling window for a query of `rows` samples, if there is one.
     pub fn window_for(&self, rows: usize) -> Option<usize> {
         let Normalization::Rolling { window } = self.normalization else { return None };
         Some(window.unwrap_or_else(|| default_window(rows)).min(self.columns))
+    }
+
+    /// The view that one query needs.
+    pub fn kind_for(&self, queries: &Signals, query: usize, is_cosine: bool) -> Kind {
+        let is_as_given = self.normalization == Normalization::None && !is_cosine;
+        Kind {
+            is_cosine,
+            windows: Vec::from_iter(self.window_for(queries.length(query))),
+            units: if is_as_given { self.units.moved_to(queries, query) } else { None },
+        }
     }
 
     /// From one copy of the row to the next.
@@ -111,7 +133,11 @@ impl<'a> References<'a> {
     /// Loads a view, which a GPU keeps if it has at most `room` values.
     pub fn view(&self, aligner: &Aligner, kind: Kind, room: Option<usize>) -> Result<View<'a>> {
         let is_as_given = self.normalization == Normalization::None && !kind.is_cosine;
-        let units = if is_as_given { self.units.clone() } else { Units::NONE };
+        let units = if is_as_given {
+            kind.units.as_ref().unwrap_or(&self.units).clone()
+        } else {
+            Units::NONE
+        };
         let in_reference = |cause| Error::Input(format!("the reference: {cause}"));
         let row = match (kind.windows.is_empty(), kind.is_cosine) {
             (true, false) => self.joined(units.apply(&self.signals).map_err(in_reference)?)?,

@@ -1,7 +1,6 @@
 //! The entry to a search: brings queries and references to the same form, and hands them on.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use super::batch::{OnStage, Search};
 use super::concurrent::Crew;
@@ -15,6 +14,9 @@ use crate::{Engine, Error, Progress, Result, Signals};
 /// A GPU gets the copies for several rolling windows at once, so that all queries share their
 /// launches, as long as those have at most this many values. The CPU takes one at a time.
 const MOST_COPIED_VALUES: usize = 1 << 27;
+
+/// A query shares a view with one of this many latest groups. There are fewer default windows.
+const KINDS_COMPARED: usize = 64;
 
 /// One or more references, ready to be searched many times. On a GPU they stay on the device, as
 /// do the compiled kernels.
@@ -83,12 +85,10 @@ impl<'a> Searcher<'a> {
         self.references().samples()
     }
 
-    /// Whether the reference's range is so wide that in float32 most of its neighbouring samples
-    /// are equal, whatever is subtracted from it.
+    /// Whether the reference's range is so wide that [`Normalization::Global`] has made most of its
+    /// neighbouring samples equal.
     pub fn flattens(&self) -> bool {
-        let is_whole =
-            matches!(self.references.normalization, Normalization::None | Normalization::Global);
-        is_whole && self.references.flattens
+        self.references.flattens
     }
 
     /// The matches of every query, ordered by query and then by rank.
@@ -111,20 +111,13 @@ impl<'a> Searcher<'a> {
         let queries = self.checked(queries, options)?;
         let cells = queries.total_length() as f64 * self.references.columns as f64;
         let (meter, is_cosine) = (Meter::new(progress, cells), options.cost == Cost::Cosine);
-        let mut groups = self.groups(&queries);
-        if groups.len() <= 1 {
-            let windows = groups.pop().unwrap_or_default().0;
-            return self.search_view(
-                Kind { is_cosine, windows },
-                &queries,
-                options,
-                &meter,
-                finished,
-            );
+        let mut groups = self.groups(&queries, is_cosine);
+        if groups.len() == 1 {
+            return self.search_view(groups.remove(0).0, &queries, options, &meter, finished);
         }
         let mut matches = Vec::new();
-        for (windows, members) in groups {
-            let (kind, part) = (Kind { is_cosine, windows }, queries.pick(&members)?);
+        for (kind, members) in groups {
+            let part = queries.pick(&members)?;
             let found = self.search_view(kind, &part, options, &meter, finished.as_deref_mut());
             let found = found.map_err(|error| error.among(&members))?;
             matches.extend(
@@ -154,8 +147,7 @@ impl<'a> Searcher<'a> {
         if !is_inside {
             return Err(foreign());
         }
-        let windows = Vec::from_iter(self.references.window_for(query.length(0)));
-        self.load(Kind { is_cosine: options.cost == Cost::Cosine, windows })?;
+        self.load(self.references.kind_for(&query, 0, options.cost == Cost::Cosine))?;
         let view = self.view.as_ref().expect("it has just been loaded");
         let query = self.compared(view, &query)?;
         let reference = view.reference.samples().part(self.references.range(found.reference));
@@ -184,22 +176,33 @@ impl<'a> Searcher<'a> {
         Ok(queries)
     }
 
-    /// The rolling windows of each view that `queries` need, with the queries that need it. There
-    /// are none without rolling normalization.
-    fn groups(&self, queries: &Signals) -> Vec<(Vec<usize>, Vec<usize>)> {
-        let mut by_window = BTreeMap::<usize, Vec<usize>>::new();
+    /// The views that `queries` need, each with the queries that need it unless it is the only one.
+    fn groups(&self, queries: &Signals, is_cosine: bool) -> Vec<(Kind, Vec<usize>)> {
+        let kind_for = |query| self.references.kind_for(queries, query, is_cosine);
+        if self.references.suit_any_query() {
+            return vec![(kind_for(0), Vec::new())];
+        }
+        let mut groups: Vec<(Kind, Vec<usize>)> = Vec::new();
         for query in 0..queries.count() {
-            let Some(window) = self.references.window_for(queries.length(query)) else { break };
-            by_window.entry(window).or_default().push(query);
+            let kind = kind_for(query);
+            match groups.iter_mut().rev().take(KINDS_COMPARED).find(|group| group.0 == kind) {
+                Some((_, members)) => members.push(query),
+                None => groups.push((kind, vec![query])),
+            }
         }
         let room = if self.engine.gpu().is_some() { MOST_COPIED_VALUES } else { 0 };
-        let copies = room / (self.references.stride() * queries.channels());
-        let by_window = Vec::from_iter(by_window);
-        let groups = by_window.chunks(self.tuning.copies.unwrap_or(copies).max(1)).map(|group| {
-            let members = group.iter().flat_map(|(_, members)| members).copied();
-            (group.iter().map(|&(window, _)| window).collect(), members.collect())
+        let copies =
+            self.tuning.copies.unwrap_or(room / (self.references.stride() * queries.channels()));
+        groups.sort_by_key(|(kind, _)| kind.windows.first().copied());
+        groups.dedup_by(|(kind, members), (joined, all)| {
+            let joins = (1..copies).contains(&joined.windows.len());
+            if joins {
+                joined.windows.append(&mut kind.windows);
+                all.append(members);
+            }
+            joins
         });
-        groups.collect()
+        groups
     }
 
     fn load(&mut self, kind: Kind) -> Result<()> {

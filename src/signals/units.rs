@@ -16,6 +16,8 @@ const OFFSET_OVER_SPREAD: f64 = (1 << 12) as f64;
 const OFFSET_OVER_STEP: f64 = (1 << 18) as f64;
 /// Between two to the minus this and two to this, squared differences keep all their bits.
 const SAFE_EXPONENT: i32 = 30;
+/// A query's own offset leaves its detail this many bits more than the least that is accepted.
+const GRID_BITS: i32 = 4;
 /// How many places in a batch are looked at.
 const PLACES: usize = 63;
 /// Values that one thread converts at a time.
@@ -27,6 +29,8 @@ pub(crate) struct Units {
     /// Empty if nothing is subtracted.
     offsets: Vec<Offset>,
     exponent: i32,
+    /// The reference's usual step from one sample to the next, if it had more bits than float32.
+    step: Option<f64>,
     /// Whether most neighbouring samples are equal in float32 even so.
     pub flattens: bool,
 }
@@ -40,13 +44,38 @@ struct Offset {
 
 impl Units {
     /// Values as they are.
-    pub const NONE: Self = Self { offsets: Vec::new(), exponent: 0, flattens: false };
+    pub const NONE: Self = Self { offsets: Vec::new(), exponent: 0, step: None, flattens: false };
 
     /// The units for `reference`, and for whatever is compared with it.
     ///
     /// Large values are never scaled down: a cost that float32 cannot hold is an error.
     pub fn fitting(reference: &Signals) -> Self {
         Self::fit(reference, 0..reference.count(), 0..reference.channels(), false, None)
+    }
+
+    /// Other units for `query`, if it lies so far from the offset that these would flatten it and
+    /// the reference near it. That happens in a reference with several levels, or a vast range.
+    pub fn moved_to(&self, queries: &Signals, query: usize) -> Option<Self> {
+        let step = self.step.filter(|&step| step > 0.0)?;
+        let (values, channels) = (queries.values(query), 0..queries.channels());
+        let distance = |channel: usize| {
+            self.converter(channel, queries.origin(query, channel))(values.at(channel)).abs()
+        };
+        let distance = channels.clone().map(distance).fold(0.0, f64::max) / self.gain();
+        if distance <= OFFSET_OVER_STEP * step {
+            return None;
+        }
+        let from_first = |at: usize| (values.at(at) - values.at(at % channels.len())).abs();
+        let spread = (0..values.len()).map(from_first).fold(0.0, f64::max);
+        // Rounded, so that queries at about one level share their units.
+        let detail = step.max(spread).max(distance * f64::EPSILON);
+        let grid = 2f64.powi(exponent(detail * OFFSET_OVER_SPREAD) - GRID_BITS);
+        let offsets = channels.map(|channel| Offset {
+            coarse: queries.origin(query, channel),
+            fine: (values.at(channel) / grid).round() * grid,
+        });
+        (distance > OFFSET_OVER_SPREAD * spread)
+            .then(|| Self { offsets: offsets.collect(), ..*self })
     }
 
     /// The units for one channel of one signal that is about to be normalized.
@@ -86,6 +115,7 @@ impl Units {
             let shape = channel.shape(tolerance);
             units.offsets.push(shape.offset);
             units.flattens |= shape.flattens;
+            units.step = batch.is_wide().then(|| shape.step.max(units.step.unwrap_or(0.0)));
             spread = spread.max(shape.spread);
         }
         // Only now is it worth reading every value, for the largest.
@@ -226,6 +256,7 @@ struct Shape {
     offset: Offset,
     /// The usual distance from the middle value.
     spread: f64,
+    step: f64,
     flattens: bool,
 }
 
@@ -287,7 +318,7 @@ impl Channel<'_> {
         let offset =
             if shifts { Offset { coarse: origin, fine: centre } } else { Offset::default() };
         let size = if shifts { spread } else { spread.max(level) };
-        Shape { offset, spread, flattens: step < size * f64::from(f32::EPSILON) }
+        Shape { offset, spread, step, flattens: step < size * f64::from(f32::EPSILON) }
     }
 
     fn farthest_from(&self, offset: Offset) -> f64 {

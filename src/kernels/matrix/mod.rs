@@ -107,6 +107,7 @@ pub fn matrix(
     let is_cosine = options.cost == Cost::Cosine;
     let units =
         if options.normalize || is_cosine { Units::NONE } else { Units::fitting(reference) };
+    let units = units.moved_to(&query, 0).unwrap_or(units);
     let [query, reference] =
         [("query", &*query), ("reference", reference)].map(|(name, signal)| {
             let normalized =

@@ -112,9 +112,8 @@ impl<const W: usize, const TRACE: bool> Vectorized for Stripes<'_, W, TRACE> {
             // what is worth compiling.
             let vectors = (rows - first).div_ceil(lanes);
             first += if const { W > 2 && TRACE || S::f32s::LEN < 8 && cfg!(target_arch = "x86_64") }
+                || vectors == 1
             {
-                self.stripe::<S, 1>(simd, first, &mut recorded)
-            } else if vectors == 1 {
                 self.stripe::<S, 1>(simd, first, &mut recorded)
             } else if const { W > 2 || W == 2 && TRACE } {
                 self.stripe::<S, 2>(simd, first, &mut recorded)
