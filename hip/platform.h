@@ -37,6 +37,28 @@ template <class T> INLINE T from_lane_xor(T x, int mask) { return __shfl_xor(x, 
 template <class T> INLINE T from_lane_before(T x) { return __shfl_up(x, 1, WAVE); }
 #endif
 
+// Every lane must reach these too. Their results are known to be the same in all lanes, so the
+// compiler can keep them in scalar registers.
+#ifdef __CUDACC_RTC__
+INLINE bool in_any_lane(bool x) { return __any_sync(~0u, x); }
+#else
+INLINE bool in_any_lane(bool x) { return __any(x); }
+#endif
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+INLINE u32 same_in_all_lanes(u32 x) { return __reduce_or_sync(~0u, x); }
+INLINE int wave_max(int x) { return __reduce_max_sync(~0u, x); }
+#else
+#ifdef __CUDACC_RTC__
+INLINE u32 same_in_all_lanes(u32 x) { return x; }
+#else
+INLINE u32 same_in_all_lanes(u32 x) { return __builtin_amdgcn_readfirstlane(x); }
+#endif
+INLINE int wave_max(int x) {
+  for (int mask = 1; mask < WAVE; mask *= 2) x = max(x, from_lane_xor(x, mask));
+  return same_in_all_lanes(x);
+}
+#endif
+
 // Lets the lanes of one wave pass values through shared memory. Every lane must reach it.
 INLINE void wave_barrier() {
 #ifdef __CUDACC_RTC__

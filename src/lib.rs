@@ -32,6 +32,7 @@ pub mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+pub mod distance;
 pub mod engine;
 mod error;
 pub mod gpu;
@@ -52,6 +53,7 @@ pub mod timing;
 
 pub use engine::{Backend, Engine, EngineOptions};
 pub use error::{Error, Result};
+pub use kernels::pairs::Band;
 pub use progress::Progress;
 pub use search::{Cost, Match, Normalization, SearchOptions, Searcher, WatchOptions, Watcher};
 pub use shard::Shard;

@@ -10,21 +10,25 @@ raises ValueError, and a back end that cannot run raises RuntimeError.
 """
 
 from . import _native
+from ._distance import distance, nearest
 from ._kernels import matrix, normalize
 from ._native import Note
-from ._results import Device, Matches, Normalized
+from ._results import Device, Matches, Neighbours, Normalized
 from ._search import Searcher, search
 from ._watch import Watcher
 
 __all__ = [
     "Device",
     "Matches",
+    "Neighbours",
     "Normalized",
     "Note",
     "Searcher",
     "Watcher",
     "devices",
+    "distance",
     "matrix",
+    "nearest",
     "normalize",
     "search",
 ]

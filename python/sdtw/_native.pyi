@@ -11,8 +11,10 @@ __all__ = [
     "Searcher",
     "Watcher",
     "devices",
+    "distance",
     "matrix",
     "may_be_channels",
+    "nearest",
     "normalize",
     "search",
 ]
@@ -32,6 +34,8 @@ def normalize(signals: list[Block], keywords: _Named) -> _Named: ...
 def matrix(
     query: list[Block], reference: list[Block], keywords: _Named
 ) -> NDArray[np.floating[Any]]: ...
+def distance(a: list[Block], b: list[Block] | None, keywords: _Named) -> Any: ...
+def nearest(a: list[Block], b: list[Block] | None, keywords: _Named) -> _Named: ...
 def devices() -> list[_Named]: ...
 
 @final

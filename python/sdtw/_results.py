@@ -7,8 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 
+class _Columns:
+    __slots__: tuple[str, ...] = ()
+    cost: NDArray[np.floating[Any]]
+
+    def __len__(self) -> int:
+        return len(self.cost)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The columns by name, as ``pandas.DataFrame`` takes them."""
+        columns = {name: getattr(self, name) for name in self.__slots__}
+        return {name: column for name, column in columns.items() if column is not None}
+
+
 @dataclass(eq=False, slots=True)
-class Matches:
+class Matches(_Columns):
     """One entry a match in each array, ordered by query and then by rank.
 
     Attributes:
@@ -30,13 +43,26 @@ class Matches:
     path: list[NDArray[np.int64]] | None
     reference: NDArray[np.int64] | None = None
 
-    def __len__(self) -> int:
-        return len(self.cost)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The columns by name, as ``pandas.DataFrame`` takes them."""
-        columns = {name: getattr(self, name) for name in self.__slots__}
-        return {name: column for name, column in columns.items() if column is not None}
+@dataclass(eq=False, slots=True)
+class Neighbours(_Columns):
+    """One entry a neighbour in each array, ordered by query and then by rank.
+
+    Every query has equally many, so ``neighbour.reshape(len(a), -1)`` has a row for each.
+
+    Attributes:
+        query: Which signal of ``a``, from 0.
+        rank: 1 for the nearest. Among equals the earliest comes first.
+        neighbour: Which signal of ``b``, or of ``a`` if there is no ``b``, from 0.
+        cost: As in :class:`Matches`.
+        path: If asked for, an array for each entry, of rows ``(query sample, neighbour's sample)``.
+    """
+
+    query: NDArray[np.int64]
+    rank: NDArray[np.int64]
+    neighbour: NDArray[np.int64]
+    cost: NDArray[np.floating[Any]]
+    path: list[NDArray[np.int64]] | None
 
 
 class Normalized(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any, Literal, TypeAlias
 from . import _arrays, _native
 from ._arrays import ChannelAxis, Layout, Signals
 from ._results import Matches
-from ._types import Backend, Cost
+from ._types import Backend, Band, Cost
 
-Normalize: TypeAlias = bool | Literal["global", "rolling"]
+Normalize: TypeAlias = bool | Literal["global", "rolling", "window"]
 
 
 def search(
@@ -20,6 +20,7 @@ def search(
     layout: Layout = None,
     normalize: Normalize = False,
     rolling_window: int | None = None,
+    band: Band = None,
     cost: Cost = "squared",
     penalty: float = 0.0,
     stretch: int | None = None,
@@ -44,7 +45,11 @@ def search(
         layout: Whether the ``"rows"`` or the ``"columns"`` of 2-D ``queries`` are the queries.
         normalize: Z-normalize each query, and the whole reference (True or ``"global"``) or each
             of its samples by those around it (``"rolling"``, for a baseline that drifts).
+            With ``"window"``, each window of the query's length is normalized by itself and
+            compared as a whole, which finds a copy at any level and scale.
         rolling_window: How many samples are around; by default about twice the query's length.
+        band: How far a window's path may stray from the diagonal: an int of samples, or a float
+            share of the length. By default 0.1.
         cost: The cost of pairing two samples.
         penalty: Added for every step that repeats a sample of either signal.
         stretch: No sample of either signal is paired with more than this many of the other; 1 to 4.
@@ -73,7 +78,7 @@ class Searcher:
     its back end again when it is first used.
 
     Args:
-        reference, normalize, rolling_window: As in :func:`search`.
+        reference, normalize, rolling_window, band: As in :func:`search`.
         channel_axis: As in :func:`search`, for the reference now and the queries later.
         copy: Keep a copy, so that later changes to ``reference`` do no harm. Pass False only for
             an array that will not change, such as a large memory-mapped file.
@@ -87,6 +92,7 @@ class Searcher:
         channel_axis: ChannelAxis = None,
         normalize: Normalize = False,
         rolling_window: int | None = None,
+        band: Band = None,
         copy: bool = True,
         backend: Backend | None = None,
         device: int | None = None,

@@ -4,3 +4,5 @@ from typing import Literal, TypeAlias
 
 Backend: TypeAlias = Literal["auto", "hip", "cuda", "cpu"]
 Cost: TypeAlias = Literal["squared", "absolute", "euclidean", "cosine"]
+# Samples, a share of the longer length, or the command's text, such as "5%".
+Band: TypeAlias = int | float | str | None

@@ -8,6 +8,7 @@ mod completions;
 mod devices;
 mod diagnose;
 mod dice;
+mod distance;
 mod eval;
 mod input;
 mod l2_cache;
@@ -42,6 +43,8 @@ enum Command {
     Search(search::Args),
     /// Report matches in a stream as it arrives
     Watch(watch::Args),
+    /// Give the DTW cost of every pair of signals, or each signal's nearest
+    Distance(distance::Args),
     /// Place raw nanopore reads on a genome
     Map(map::Args),
     /// Score mapping calls against a truth PAF
@@ -89,6 +92,7 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Search(args) => search::run(args),
         Command::Watch(args) => watch::run(args),
+        Command::Distance(args) => distance::run(args),
         Command::Map(args) => map::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Normalize(args) => normalize::run(args),

@@ -9,7 +9,7 @@ use crate::report::matches::Format;
 use crate::report::{Caller, Labels};
 use crate::request::normalize::{Normalize, normalization};
 use crate::request::search::{Prepared, Queries, SearchRequest};
-use crate::{Cost, SearchOptions, Shard, Signals, search};
+use crate::{Band, Cost, SearchOptions, Shard, Signals, search};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,8 +18,8 @@ pub struct Args {
     /// The signals to search in, in any of those formats; matches are ranked over all of them
     #[arg(value_name = "REFERENCE", required = true)]
     references: Vec<PathBuf>,
-    /// Z-normalize each query, and the reference: as a whole (the default), or rolling, each sample
-    /// by those around it
+    /// Z-normalize each query, and the reference: as a whole (the default); rolling, each sample
+    /// by those around it; or each window of the query's length by itself
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = Normalize::Global.name())]
     #[arg(value_parser = one_of::<Normalize>(Normalize::ALL.map(Normalize::name)))]
@@ -27,6 +27,10 @@ pub struct Args {
     /// The samples around, for --normalize=rolling [default: about twice the query's length]
     #[arg(long, value_name = "W")]
     rolling_window: Option<usize>,
+    /// How far a path may stray from the diagonal, for --normalize=window: samples, or a share of
+    /// the length such as 5% [default: 10%]
+    #[arg(long, value_name = "B", allow_hyphen_values = true)]
+    band: Option<Band>,
     /// The cost of pairing two samples
     #[arg(long, default_value = Cost::default().name())]
     #[arg(value_parser = one_of::<Cost>(Cost::ALL.map(Cost::name)))]
@@ -70,8 +74,10 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let request = args.request();
     request.validate().map_err(usage_error)?;
-    let normalization = normalization(request.caller, args.normalize, args.rolling_window);
+    let normalization =
+        normalization(request.caller, args.normalize, args.rolling_window, args.band);
     let normalization = normalization.map_err(usage_error)?;
+    request.suits(normalization).map_err(usage_error)?;
     args.check_paths()?;
     args.engine.limit_threads();
     // Opened first, so that a bad path does not cost a whole search.
@@ -111,9 +117,7 @@ impl Args {
     }
 
     fn format(&self) -> Format {
-        let extension = self.output.as_deref().and_then(Path::extension);
-        let is_json = extension.is_some_and(|found| found.eq_ignore_ascii_case("json"));
-        self.format.unwrap_or(if is_json { Format::Json } else { Format::Tsv })
+        self.format.unwrap_or_else(|| Format::of_file(self.output.as_deref()))
     }
 
     fn check_paths(&self) -> anyhow::Result<()> {
@@ -165,12 +169,12 @@ impl Args {
     }
 }
 
-fn file_name(path: &Path) -> String {
+pub(super) fn file_name(path: &Path) -> String {
     display_name(path).file_name().unwrap_or_default().to_string_lossy().into()
 }
 
 /// `--normalize rolling` reads as the bare flag and a file, so that `--normalize q r` works.
-fn refuse_stray_value(path: &Path) -> anyhow::Result<()> {
+pub(super) fn refuse_stray_value(path: &Path) -> anyhow::Result<()> {
     let normalize = Normalize::ALL.map(|way| ("normalize", way.name()));
     let channels = ChannelAxis::ALL.map(|axis| ("channels", axis.name()));
     match normalize.iter().chain(&channels).find(|(_, value)| path == Path::new(value)) {

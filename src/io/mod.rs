@@ -55,5 +55,5 @@ pub(crate) use {
     read::read_finite,
     source::display_name,
     stream::Stream,
-    write::{write_like, write_scaled_matrix},
+    write::{write_like, write_matrix_rows, write_scaled_matrix},
 };

@@ -32,16 +32,29 @@ pub(crate) fn write_scaled_matrix(
     values: &[f32],
     unit: f64,
 ) -> Result<()> {
-    let target = Target { path, format: &extension(path) };
     if values.is_empty() || rows.checked_mul(cols) != Some(values.len()) {
-        return target.refuse(&format!("{} values are no matrix of {rows} × {cols}", values.len()));
+        let cause = format!("{} values are no matrix of {rows} × {cols}", values.len());
+        return Err(Error::in_file(path, cause));
     }
+    write_matrix_rows(path, Some(rows), cols, values, unit)
+}
+
+/// Like [`write_scaled_matrix`], for some rows of a matrix, or none. The first part gets the
+/// `whole_rows`. Parts, joined in order, are the whole; but NumPy's formats hold an array each.
+pub(crate) fn write_matrix_rows(
+    path: &Path,
+    whole_rows: Option<usize>,
+    cols: usize,
+    values: &[f32],
+    unit: f64,
+) -> Result<()> {
+    let (target, shape) = (Target { path, format: &extension(path) }, [values.len() / cols, cols]);
     if unit == 1.0 {
-        return target.array(&[rows, cols], values, None);
+        return target.array_part(&shape, values, None, whole_rows);
     }
     let mut wide = memory::zeros(values.len() as u128).map_err(|it| Error::in_file(path, it))?;
     wide.iter_mut().zip(values).for_each(|(wide, &value)| *wide = f64::from(value) * unit);
-    target.array::<f64>(&[rows, cols], &wide, None)
+    target.array_part::<f64>(&shape, &wide, None, whole_rows)
 }
 
 /// Writes signals so that [`read`](super::read) gives them back, in the formats of
@@ -186,6 +199,17 @@ impl Target<'_> {
 
     /// `name` is the array's in an archive.
     fn array<T: Value>(&self, shape: &[usize], values: &[T], name: Option<&str>) -> Result<()> {
+        self.array_part(shape, values, name, Some(values.len() / shape[shape.len() - 1]))
+    }
+
+    /// `.raw` begins with its sizes only if `whole_rows` is given.
+    fn array_part<T: Value>(
+        &self,
+        shape: &[usize],
+        values: &[T],
+        name: Option<&str>,
+        whole_rows: Option<usize>,
+    ) -> Result<()> {
         if self.format == "bin" && size_of::<T>() != size_of::<f32>() {
             return self.refuse("float32 cannot hold these values; write .npy or text");
         }
@@ -196,7 +220,7 @@ impl Target<'_> {
             ("npy", _) => write_npy(out, shape, values),
             ("npz", _) => write_npz(out, [(name.unwrap_or("arr_0").into(), shape.into(), values)]),
             _ => {
-                writeln!(out, "{} {cols}", values.len() / cols)?;
+                whole_rows.iter().try_for_each(|rows| writeln!(out, "{rows} {cols}"))?;
                 write_rows(out, values, cols, b' ')
             }
         })

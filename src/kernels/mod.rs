@@ -5,6 +5,7 @@ pub mod l2_cache;
 pub mod matmul;
 pub mod matrix;
 pub mod normalize;
+pub(crate) mod pairs;
 pub mod pid_rollout;
 pub(crate) mod sdtw;
 
@@ -36,6 +37,7 @@ pub enum Verdict {
 pub(crate) const ALL: &[Entry] = &[
     normalize::ENTRY,
     matrix::ENTRY,
+    pairs::ENTRY,
     pid_rollout::ENTRY,
     dice::ENTRY,
     matmul::ENTRY,

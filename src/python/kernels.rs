@@ -58,13 +58,18 @@ pub fn cost_matrix<'py>(
     let engine = Placement::new(&keywords)?.open(py, Some(matrix::CORE_SECONDS))?;
     let cells = query.len() as f64 * (reference.len() / reference.channels()) as f64;
     let values = query.len() + reference.len();
-    let (Matrix { rows, columns, values, unit }, gaps) =
-        work::run(py, &engine, values, cells / CELLS_A_SECOND, |progress| {
-            let (query, reference) = (query.validate("query")?, reference.validate("reference")?);
-            let matrix = matrix::matrix(&engine, &query, &reference, &options, progress)?;
-            Ok((matrix, reference.count_gaps()))
-        })?;
-    warn(py, Vec::from_iter(notes::on_gaps(gaps, columns)))?;
+    let (matrix, gaps) = work::run(py, &engine, values, cells / CELLS_A_SECOND, |progress| {
+        let (query, reference) = (query.validate("query")?, reference.validate("reference")?);
+        let matrix = matrix::matrix(&engine, &query, &reference, &options, progress)?;
+        Ok((matrix, reference.count_gaps()))
+    })?;
+    warn(py, Vec::from_iter(notes::on_gaps(gaps, matrix.columns)))?;
+    matrix_array(py, matrix)
+}
+
+/// Float32, unless that cannot hold the cells.
+pub fn matrix_array(py: Python, matrix: Matrix) -> PyResult<Bound<PyAny>> {
+    let Matrix { rows, columns, values, unit } = matrix;
     if unit != 1.0 {
         let cells = values.into_iter().map(|value| f64::from(value) * unit);
         return Ok(PyArray1::from_iter(py, cells).reshape([rows, columns])?.into_any());

@@ -5,6 +5,7 @@
 
 mod arrays;
 mod devices;
+mod distance;
 mod engines;
 mod kernels;
 mod keywords;
@@ -70,6 +71,8 @@ mod native {
     use super::arrays::may_be_channels;
     #[pymodule_export]
     use super::devices::devices;
+    #[pymodule_export]
+    use super::distance::{distance, nearest};
     #[pymodule_export]
     use super::kernels::{cost_matrix, normalize_signals};
     #[pymodule_export]

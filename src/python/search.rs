@@ -6,6 +6,7 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 
+use super::distance::band;
 use super::{Batch, Keywords, Placement, warn, work};
 use crate::report::matches::{Found, has_wide_cost};
 use crate::report::{Caller, Labels};
@@ -38,7 +39,8 @@ fn normalization(keywords: &Keywords) -> PyResult<Normalization> {
         true => keywords.parse("normalize")?,
         false => keywords.switch("normalize")?.then_some(Normalize::Global),
     };
-    Ok(normalize::normalization(Caller::Python, way, keywords.count("rolling_window")?)?)
+    let (rolling_window, band) = (keywords.count("rolling_window")?, band(keywords)?);
+    Ok(normalize::normalization(Caller::Python, way, rolling_window, band)?)
 }
 
 /// What was found, and `notes` with those on it added.
@@ -59,6 +61,14 @@ fn find(
 fn work_seconds(queries: &Batch, reference_values: usize, request: &SearchRequest) -> f64 {
     let plot = if request.plot.is_some() { 1.0 } else { 0.0 };
     core_seconds(queries.len() / queries.channels(), reference_values) + plot
+}
+
+pub fn path_array<'py>(
+    py: Python<'py>,
+    path: &[[usize; 2]],
+) -> PyResult<Bound<'py, PyArray2<i64>>> {
+    let indices = path.as_flattened().iter().map(|&index| index as i64);
+    PyArray1::from_iter(py, indices).reshape([path.len(), 2])
 }
 
 /// The fields of `sdtw.Matches`, as a dict.
@@ -90,11 +100,7 @@ impl<'py> Columns<'py> {
         let column = |field: fn(&Match) -> usize| {
             PyArray1::from_iter(py, matches.iter().map(|found| field(found) as i64))
         };
-        let path = |path: &Vec<[usize; 2]>| {
-            let indices = path.as_flattened().iter().map(|&index| index as i64);
-            PyArray1::from_iter(py, indices).reshape([path.len(), 2])
-        };
-        let paths = matches.iter().flat_map(|found| &found.path).map(path);
+        let paths = matches.iter().flat_map(|found| &found.path).map(|it| path_array(py, it));
         Ok(Self {
             query: column(|found| found.query),
             rank: column(|found| found.rank),

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::ops::Range;
+use std::path::Path;
 
 use super::as_cell;
 use crate::io::push_float;
@@ -12,6 +13,15 @@ use crate::{Match, Shard};
 pub(crate) enum Format {
     Tsv,
     Json,
+}
+
+impl Format {
+    /// The one that the name of an output asks for.
+    pub fn of_file(path: Option<&Path>) -> Self {
+        let extension = path.and_then(Path::extension);
+        let is_json = extension.is_some_and(|found| found.eq_ignore_ascii_case("json"));
+        if is_json { Self::Json } else { Self::Tsv }
+    }
 }
 
 /// What one shard of a search found.
@@ -50,9 +60,7 @@ impl Found {
             if let Some(names) = names {
                 write!(line, "\t{}", as_cell(&names[query - self.queries.start]))?;
             }
-            for (step, [i, j]) in path.iter().flatten().enumerate() {
-                write!(line, "{}{i}:{j}", if step == 0 { '\t' } else { ',' })?;
-            }
+            push_path(&mut line, path.as_deref())?;
             if self.has_references {
                 write!(line, "\t{reference}")?;
             }
@@ -62,42 +70,21 @@ impl Found {
         Ok(())
     }
 
-    /// One element for each query, matched or not, so that a shard knows where commas go.
     fn write_json(&self, names: Names, out: &mut dyn Write) -> io::Result<()> {
-        if self.shard.is_first() {
-            out.write_all(b"[")?;
-        }
         let mut matches = self.matches.iter().peekable();
-        let mut line = Vec::new();
-        for query in self.queries.clone() {
-            line.clear();
-            write!(line, "{}\n{{\"query\":{query}", if query == 0 { "" } else { "," })?;
-            if let Some(names) = names {
-                line.extend(b",\"name\":");
-                serde_json::to_writer(&mut line, &names[query - self.queries.start])?;
-            }
+        write_queries(self.shard, self.queries.clone(), names, out, |query, line| {
             line.extend(b",\"matches\":[");
             while let Some(found) = matches.next_if(|found| found.query == query) {
                 let Match { rank, start, end, path, reference, .. } = found;
                 let comma = if *rank == 1 { "" } else { "," };
                 write!(line, "{comma}{{\"rank\":{rank},\"start\":{start},\"end\":{end},\"cost\":")?;
-                push_cost(&mut line, found);
-                if let Some(path) = path {
-                    line.extend(b",\"path\":");
-                    serde_json::to_writer(&mut line, path)?;
-                }
-                if self.has_references {
-                    write!(line, ",\"reference\":{reference}")?;
-                }
+                push_cost(line, found);
+                push_field(line, "path", path.as_ref())?;
+                push_field(line, "reference", self.has_references.then_some(reference))?;
                 line.push(b'}');
             }
-            line.extend(b"]}");
-            out.write_all(&line)?;
-        }
-        if self.shard.is_last() {
-            out.write_all(b"\n]\n")?;
-        }
-        Ok(())
+            line.write_all(b"]")
+        })
     }
 }
 
@@ -126,6 +113,52 @@ impl StreamTable<'_> {
     }
 }
 
+/// Writes a shard's part of a JSON array. Each query has an element, with results or without, so
+/// that a shard knows where commas go. `fields` appends those after the query's number and name.
+pub(super) fn write_queries(
+    shard: Shard,
+    queries: Range<usize>,
+    names: Names,
+    out: &mut dyn Write,
+    mut fields: impl FnMut(usize, &mut Vec<u8>) -> io::Result<()>,
+) -> io::Result<()> {
+    if shard.is_first() {
+        out.write_all(b"[")?;
+    }
+    let mut line = Vec::new();
+    for (index, query) in queries.enumerate() {
+        line.clear();
+        write!(line, "{}\n{{\"query\":{query}", if query == 0 { "" } else { "," })?;
+        push_field(&mut line, "name", names.map(|names| &names[index]))?;
+        fields(query, &mut line)?;
+        line.push(b'}');
+        out.write_all(&line)?;
+    }
+    if shard.is_last() {
+        out.write_all(b"\n]\n")?;
+    }
+    Ok(())
+}
+
+/// Appends a further field to a JSON object, if it has a value.
+pub(super) fn push_field(
+    line: &mut Vec<u8>,
+    name: &str,
+    value: Option<impl serde::Serialize>,
+) -> io::Result<()> {
+    let Some(value) = value else { return Ok(()) };
+    write!(line, ",\"{name}\":")?;
+    Ok(serde_json::to_writer(line, &value)?)
+}
+
+/// Appends a further cell to a line of TSV, if there is a path.
+pub(super) fn push_path(line: &mut Vec<u8>, path: Option<&[[usize; 2]]>) -> io::Result<()> {
+    let mut steps = path.unwrap_or_default().iter().enumerate();
+    steps.try_for_each(|(step, [i, j])| {
+        write!(line, "{}{i}:{j}", if step == 0 { '\t' } else { ',' })
+    })
+}
+
 type Names<'a> = Option<&'a [String]>;
 
 /// Whether float32 cannot hold the cost.
@@ -135,8 +168,13 @@ pub(crate) fn has_wide_cost(found: &Match) -> bool {
 
 /// Appends the cost with the fewest digits that read back exactly.
 pub(super) fn push_cost(line: &mut Vec<u8>, found: &Match) {
-    match has_wide_cost(found) {
-        true => line.extend(format!("{:e}", found.wide_cost).bytes()),
-        false => push_float(line, found.cost),
+    push_either_cost(line, found.cost, found.wide_cost);
+}
+
+/// Appends `cost`, or `wide_cost` if they differ.
+pub(super) fn push_either_cost(line: &mut Vec<u8>, cost: f32, wide_cost: f64) {
+    match f64::from(cost) == wide_cost {
+        true => push_float(line, cost),
+        false => line.extend(format!("{wide_cost:e}").bytes()),
     }
 }

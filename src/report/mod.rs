@@ -6,12 +6,13 @@ mod drift;
 pub(crate) mod matches;
 #[cfg(feature = "cli")]
 pub(crate) mod moments;
+pub(crate) mod neighbours;
 pub(crate) mod notes;
 mod plot;
 mod track;
 
 pub(crate) use caller::Caller;
-pub use plot::{Labels, Plot};
+pub use plot::{HeatMap, Labels, Plot};
 
 /// Keeps a name in one cell, and keeps spreadsheets from taking it for a formula or a quotation.
 pub(crate) fn as_cell(name: &str) -> String {

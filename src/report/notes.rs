@@ -50,7 +50,14 @@ impl SearchNotes<'_> {
         self.unmatched(matches).into_iter().chain([self.collapsed(matches)]).flatten()
     }
 
+    fn has_windows(&self) -> bool {
+        matches!(self.normalization, Normalization::Window { .. })
+    }
+
     fn longer_queries(&self) -> Option<String> {
+        if self.has_windows() {
+            return None;
+        }
         let longest = lengths(self.references).max()?;
         let longer = lengths(self.queries).filter(|&length| length > longest).count();
         let subject = self.subject(longer, "is", "are")?;
@@ -116,14 +123,20 @@ impl SearchNotes<'_> {
         if unmatched == 0 {
             return [None, None];
         }
-        let shortest_match =
-            |length: usize| length.div_ceil(self.options.stretch.unwrap_or(length));
+        let stretch = if self.has_windows() { Some(1) } else { self.options.stretch };
+        let shortest_match = |length: usize| length.div_ceil(stretch.unwrap_or(length));
         let needs = || lengths(self.queries).map(shortest_match);
         let room = longest_run(self.references, needs().max().unwrap_or(1));
         let too_long = needs().filter(|&need| need > room).count();
-        let no_room = self.subject(too_long, "has", "have").zip(self.options.stretch);
+        let no_room = self.subject(too_long, "has", "have").zip(stretch);
         let no_room = no_room.map(|(subject, stretch)| {
             let between = if self.references.has_gaps() { " without a gap" } else { "" };
+            if self.has_windows() {
+                return format!(
+                    "{subject} no match: a window is as long as its query, and the longest run of \
+                     reference samples{between} has {room}"
+                );
+            }
             format!(
                 "{subject} no match: with {}, a run of {room} reference samples{between}, the \
                  longest there is, fits at most {} query samples",

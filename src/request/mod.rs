@@ -3,13 +3,30 @@
 //! Each builds a request from its flags or keywords, and runs it here. The request knows its
 //! [`Caller`](crate::report::Caller), so notes and messages name options in that caller's words.
 
+pub(crate) mod distance;
 pub(crate) mod normalize;
 pub(crate) mod search;
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use crate::gpu::{Runtime, Vendor};
+use crate::report::Caller;
 use crate::report::devices::{Device, GpuBackend};
+use crate::{Error, Result};
+
+/// Refuses a plot that cannot be drawn.
+fn check_plot(caller: Caller, path: Option<&Path>, is_sharded: bool) -> Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    let [plot, shard] = ["plot", "shard"].map(|name| caller.option(name));
+    if is_sharded {
+        return Err(Error::Input(format!("{plot} cannot be used with {shard}")));
+    }
+    if path.extension().is_some_and(|found| !found.eq_ignore_ascii_case("svg")) {
+        return Err(Error::Input(format!("{plot} draws SVG; give it a name that ends in .svg")));
+    }
+    Ok(())
+}
 
 /// The CPUs that Slurm granted. Not every cluster enforces them by affinity or cgroup.
 pub(crate) fn slurm_cpus() -> Option<usize> {

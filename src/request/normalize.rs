@@ -3,22 +3,24 @@
 use std::str::FromStr;
 
 use crate::report::Caller;
-use crate::{Error, Normalization, Result};
+use crate::{Band, Error, Normalization, Result};
 
 /// A value of `--normalize`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Normalize {
     Global,
     Rolling,
+    Window,
 }
 
 impl Normalize {
-    pub const ALL: [Self; 2] = [Self::Global, Self::Rolling];
+    pub const ALL: [Self; 3] = [Self::Global, Self::Rolling, Self::Window];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Global => "global",
             Self::Rolling => "rolling",
+            Self::Window => "window",
         }
     }
 }
@@ -39,18 +41,22 @@ pub(crate) fn normalization(
     caller: Caller,
     way: Option<Normalize>,
     rolling_window: Option<usize>,
+    band: Option<Band>,
 ) -> Result<Normalization> {
-    let normalization = match (way, rolling_window) {
-        (Some(Normalize::Rolling), window) => Normalization::Rolling { window },
-        (_, Some(_)) => {
-            let rolling = caller.choice("normalize", "rolling");
-            return Err(Error::Input(format!(
-                "{} needs {rolling}",
-                caller.option("rolling_window")
-            )));
+    for (option, is_given, owner) in [
+        ("rolling_window", rolling_window.is_some(), Normalize::Rolling),
+        ("band", band.is_some(), Normalize::Window),
+    ] {
+        if is_given && way != Some(owner) {
+            let (option, owner) = (caller.option(option), caller.choice("normalize", owner.name()));
+            return Err(Error::Input(format!("{option} needs {owner}")));
         }
-        (Some(Normalize::Global), None) => Normalization::Global,
-        (None, None) => Normalization::None,
+    }
+    let normalization = match way {
+        None => Normalization::None,
+        Some(Normalize::Global) => Normalization::Global,
+        Some(Normalize::Rolling) => Normalization::Rolling { window: rolling_window },
+        Some(Normalize::Window) => Normalization::Window { band },
     };
     normalization.validate().map(|()| normalization)
 }

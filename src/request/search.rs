@@ -21,17 +21,20 @@ impl SearchRequest {
     /// Refuses options that have no meaning, alone or together.
     pub fn validate(&self) -> Result<()> {
         self.options.validate()?;
-        let Some(path) = &self.plot else { return Ok(()) };
-        let [plot, shard] = ["plot", "shard"].map(|name| self.caller.option(name));
-        if self.shard.is_some() {
-            return Err(Error::Input(format!("{plot} cannot be used with {shard}")));
+        super::check_plot(self.caller, self.plot.as_deref(), self.shard.is_some())
+    }
+
+    /// Refuses options that have no meaning under `normalization`.
+    pub fn suits(&self, normalization: Normalization) -> Result<()> {
+        if self.options.stretch.is_none() || !matches!(normalization, Normalization::Window { .. })
+        {
+            return Ok(());
         }
-        if path.extension().is_some_and(|found| !found.eq_ignore_ascii_case("svg")) {
-            return Err(Error::Input(format!(
-                "{plot} draws SVG; give it a name that ends in .svg"
-            )));
-        }
-        Ok(())
+        let [stretch, band] = ["stretch", "band"].map(|name| self.caller.option(name));
+        let window = self.caller.choice("normalize", "window");
+        Err(Error::Input(format!(
+            "{stretch} cannot be used with {window}, where {band} limits warping"
+        )))
     }
 
     pub fn shard(&self) -> Shard {
@@ -88,6 +91,7 @@ impl Prepared {
         on_note: &mut dyn FnMut(String),
         progress: Progress,
     ) -> Result<Found> {
+        request.suits(self.normalization)?;
         let first = queries.first;
         let mut matches = match &queries.signals {
             Some(signals) => self

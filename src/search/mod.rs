@@ -18,6 +18,7 @@ mod stream;
 mod throughput;
 pub(crate) mod trials;
 mod tuning;
+mod windows;
 
 pub use crate::kernels::sdtw::Cost;
 pub(crate) use check::{ENTRY, SUITES};

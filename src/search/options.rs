@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::kernels::sdtw::{Cost, CostScale, Mode, Scoring, cost_unit};
-use crate::{Error, Result};
+use crate::{Band, Error, Result};
 
 /// Which matches to report. The default is the best match of each query, by squared cost.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,6 +123,12 @@ pub enum Normalization {
         /// How many samples; at least 2. By default about twice the query's length.
         window: Option<usize>,
     },
+    /// Each query, and each window of its length by itself. A match is then a whole window,
+    /// compared by global DTW, so a copy is found at any level and scale.
+    Window {
+        /// How far a path may stray from the diagonal; by default [`Band::FOR_WINDOWS`].
+        band: Option<Band>,
+    },
 }
 
 impl Normalization {
@@ -132,6 +138,7 @@ impl Normalization {
             Self::Rolling { window: Some(window @ ..2) } => {
                 Err(Error::Input(format!("the rolling window must be 2 or more, not {window}")))
             }
+            Self::Window { band: Some(band) } => band.validate(),
             _ => Ok(()),
         }
     }

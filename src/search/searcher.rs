@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::batch::{OnStage, Search};
+use super::batch::{OnStage, Search, Stage};
 use super::concurrent::Crew;
 use super::references::{Kind, References, View};
+use super::windows::WindowSearcher;
 use super::{Cost, MAX_QUERY_LENGTH, Match, Normalization, SearchOptions, Tuning};
 use crate::kernels::normalize::{normalize, unit_samples};
 use crate::kernels::sdtw::path::Pair;
@@ -25,6 +26,8 @@ pub struct Searcher<'a> {
     pub(super) references: References<'a>,
     /// The latest view, which the next search can usually use again.
     pub(super) view: Option<View<'a>>,
+    /// Under [`Normalization::Window`], this searches instead.
+    windows: Option<WindowSearcher<'a>>,
     crew: Crew,
     tuning: Tuning,
 }
@@ -34,7 +37,8 @@ pub struct Searcher<'a> {
 pub struct Alignment<'a> {
     /// The values of the query, with the channels of a sample side by side.
     pub query: Vec<f32>,
-    /// Those of the whole reference that the match lies in.
+    /// Those of the whole reference that the match lies in. In a window search, all but the
+    /// window's are NaN.
     pub reference: &'a [f32],
     /// Each `[query sample, reference sample]` that is paired, in order.
     pub path: Vec<[usize; 2]>,
@@ -68,7 +72,14 @@ impl<'a> Searcher<'a> {
     ) -> Result<Self> {
         let references = References::new(engine, references, normalization)?;
         let crew = Crew::new(engine, tuning)?;
-        let mut searcher = Self { engine: engine.clone(), references, view: None, crew, tuning };
+        let windows = match normalization {
+            Normalization::Window { band } => {
+                Some(WindowSearcher::new(engine, references.signals.clone(), band))
+            }
+            _ => None,
+        };
+        let mut searcher =
+            Self { engine: engine.clone(), references, view: None, windows, crew, tuning };
         if matches!(normalization, Normalization::None | Normalization::Global) {
             searcher.load(Kind::default())?;
         }
@@ -109,6 +120,11 @@ impl<'a> Searcher<'a> {
         mut finished: Option<&mut OnStage>,
     ) -> Result<Vec<Match>> {
         let queries = self.checked(queries, options)?;
+        if let Some(windows) = &self.windows {
+            let matches = windows.search(&queries, options, progress)?;
+            finished.map_or(Ok(()), |finished| finished(Stage::Sweep { float_cells: 0.0 }))?;
+            return Ok(matches);
+        }
         let cells = queries.total_length() as f64 * self.references.columns as f64;
         let (meter, is_cosine) = (Meter::new(progress, cells), options.cost == Cost::Cosine);
         let mut groups = self.groups(&queries, is_cosine);
@@ -146,6 +162,11 @@ impl<'a> Searcher<'a> {
             && found.end <= self.references().length(found.reference);
         if !is_inside {
             return Err(foreign());
+        }
+        if self.windows.is_some() {
+            let windows =
+                self.windows.as_mut().filter(|_| found.end - found.start == query.length(0));
+            return windows.ok_or_else(foreign)?.alignment(&query, options, found);
         }
         self.load(self.references.kind_for(&query, 0, options.cost == Cost::Cosine))?;
         let view = self.view.as_ref().expect("it has just been loaded");

@@ -131,12 +131,25 @@ pub fn matrix(
     if scoring.may_overflow(area.query, area.reference) {
         refuse_overflow(&values, columns)?;
     }
-    let mut unit = scale.to_user(1.0);
-    if is_cosine {
-        values.iter_mut().for_each(|value| *value *= unit as f32);
-        unit = 1.0;
+    Ok(Matrix::of_kernel(rows, columns, values, options.cost, scale))
+}
+
+impl Matrix {
+    /// For `values` that a kernel has computed on `scale`.
+    pub(crate) fn of_kernel(
+        rows: usize,
+        columns: usize,
+        mut values: Vec<f32>,
+        cost: Cost,
+        scale: CostScale,
+    ) -> Self {
+        let mut unit = scale.to_user(1.0);
+        if cost == Cost::Cosine {
+            values.iter_mut().for_each(|value| *value *= unit as f32);
+            unit = 1.0;
+        }
+        Self { rows, columns, values, unit }
     }
-    Ok(Matrix { rows, columns, values, unit })
 }
 
 fn fill(

@@ -2,10 +2,12 @@
 
 mod chart;
 mod detail;
+mod heat_map;
 mod overview;
 mod svg;
 mod trace;
 
+pub use heat_map::HeatMap;
 use svg::Svg;
 
 use crate::search::Alignment;
