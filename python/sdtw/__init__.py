@@ -12,17 +12,21 @@ raises ValueError, and a back end that cannot run raises RuntimeError.
 from . import _native
 from ._distance import distance, nearest
 from ._kernels import matrix, normalize
+from ._mapper import Call, Mapper, Place
 from ._native import Note
 from ._results import Device, Matches, Neighbours, Normalized
 from ._search import Searcher, search
 from ._watch import Watcher
 
 __all__ = [
+    "Call",
     "Device",
+    "Mapper",
     "Matches",
     "Neighbours",
     "Normalized",
     "Note",
+    "Place",
     "Searcher",
     "Watcher",
     "devices",

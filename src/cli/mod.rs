@@ -18,6 +18,8 @@ mod matrix;
 mod normalize;
 mod pid_rollout;
 mod prepare;
+mod reads;
+mod replay;
 mod search;
 mod termination;
 mod throughput;
@@ -47,6 +49,8 @@ enum Command {
     Distance(distance::Args),
     /// Place raw nanopore reads on a genome
     Map(map::Args),
+    /// Play recorded reads as a flow cell would, to rehearse adaptive sampling
+    Replay(replay::Args),
     /// Score mapping calls against a truth PAF
     Eval(eval::Args),
     /// Z-normalize each signal
@@ -94,6 +98,7 @@ pub fn main() -> ExitCode {
         Command::Watch(args) => watch::run(args),
         Command::Distance(args) => distance::run(args),
         Command::Map(args) => map::run(args),
+        Command::Replay(args) => replay::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Normalize(args) => normalize::run(args),
         Command::Matrix(args) => matrix::run(args),

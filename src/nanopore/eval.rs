@@ -1,13 +1,14 @@
 //! Scores calls against a truth, both in PAF.
 
 use std::collections::{HashMap, HashSet};
+use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
 use serde::Serialize;
 
 use super::text;
-use crate::Result;
+use crate::{Error, Result};
 
 /// How the reads of a calls file fared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -61,6 +62,7 @@ impl Interval {
 /// Judges each read by its first row in `calls` that is not secondary. A row with a mapping quality
 /// under `least_quality` counts as unmapped.
 pub fn score(truth: &Path, calls: &Path, least_quality: u8) -> Result<Score> {
+    [truth, calls].into_iter().try_for_each(refuse_other_formats)?;
     let mut places: HashMap<String, Vec<Interval>> = HashMap::new();
     text::for_each_row(truth, |row| {
         if let (read, Some(interval)) = parse(row)? {
@@ -91,6 +93,21 @@ pub fn score(truth: &Path, calls: &Path, least_quality: u8) -> Result<Score> {
     Ok(score)
 }
 
+/// Names the formats of alignments that are easily taken for PAF. A pipe can be read only once.
+fn refuse_other_formats(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        text::open(path)?.take(4).read_to_end(&mut start).map_err(Error::io(path))?;
+    }
+    let (format, command) = match &start[..] {
+        b"BAM\x01" => ("BAM", "samtools view -h FILE | paftools.js sam2paf -"),
+        b"CRAM" => ("CRAM", "samtools view -h FILE | paftools.js sam2paf -"),
+        b"@HD\t" | b"@SQ\t" | b"@PG\t" => ("SAM", "paftools.js sam2paf FILE"),
+        _ => return Ok(()),
+    };
+    Err(Error::in_file(path, format_args!("it is {format}, not PAF; convert it with `{command}`")))
+}
+
 /// The read of a row, and its interval unless it is unmapped.
 fn parse(row: &str) -> Result<(&str, Option<Interval>), String> {
     const COLUMNS: usize = 12;
@@ -108,7 +125,11 @@ fn parse(row: &str) -> Result<(&str, Option<Interval>), String> {
         ("-", _) => true,
         (other, _) => return Err(format!("the strand in column 5 is {other:?}, not +, - or *")),
     };
-    let bases: Range<u64> = number(8)?..number(9)?;
+    let mut bases: Range<u64> = number(8)?..number(9)?;
+    if bases.start > bases.end && row.contains("\tss:Z:") {
+        // Rows with the samples of each base give RNA from its 3' end.
+        bases = bases.end..bases.start;
+    }
     if bases.start > bases.end {
         return Err(format!("the start {} is past the end {}", bases.start, bases.end));
     }

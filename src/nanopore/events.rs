@@ -43,7 +43,9 @@ pub fn detect(samples: &[i16], least_deviation: f32, options: &EventOptions) -> 
         let sum = running_sum[(event[1] - edge) as usize] - running_sum[(event[0] + edge) as usize];
         (sum as f32 / (width - 2 * edge) as f32 - mean, width)
     });
-    Levels::merged(events, options.merge / scale)
+    let mut merged = Levels::merged(events, options.merge / scale);
+    merged.values.iter_mut().for_each(|level| *level += mean);
+    merged
 }
 
 /// 0, each peak of the t-statistic, and the length of `trace`.

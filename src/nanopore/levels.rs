@@ -39,6 +39,13 @@ impl Levels {
         bounds.truncate(count + 1);
         Self { values, bounds }
     }
+
+    /// Adds `later`, whose positions count from the end of these levels.
+    pub fn append(&mut self, later: Self) {
+        let end = self.bounds.pop().unwrap_or(0);
+        self.values.extend(later.values);
+        self.bounds.extend(later.bounds.iter().map(|bound| end + bound));
+    }
 }
 
 /// Z-normalizes each level by the levels around it.

@@ -1,6 +1,9 @@
 //! Pore models: the current that each k-mer gives.
 
-use std::path::Path;
+use std::{borrow::Cow, path::Path};
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
 use super::{Pore, genome, levels, text};
 use crate::{Error, Result};
@@ -11,6 +14,7 @@ const MAX_K: usize = 12;
 #[derive(Clone, Debug)]
 pub struct Model {
     levels: Vec<f32>,
+    is_built_in: bool,
 }
 
 impl Model {
@@ -23,7 +27,7 @@ impl Model {
             Pore::Rna004 => include_bytes!("models/rna004.i8"),
         };
         let levels = bytes.iter().map(|byte| f32::from(byte.cast_signed())).collect();
-        Self::normalized(levels).expect("the built-in levels differ")
+        Self { is_built_in: true, ..Self::normalized(levels).expect("the built-in levels differ") }
     }
 
     /// Reads a table whose first two columns are a k-mer and its level, in any unit and order.
@@ -44,12 +48,52 @@ impl Model {
     fn normalized(mut levels: Vec<f32>) -> Option<Self> {
         let (mean, deviation) = levels::mean_and_deviation(levels.iter().copied());
         levels.iter_mut().for_each(|level| *level = (*level - mean) / deviation);
-        deviation.is_normal().then_some(Self { levels })
+        deviation.is_normal().then_some(Self { levels, is_built_in: false })
     }
 
     /// The bases in a k-mer.
     pub fn k(&self) -> usize {
         self.levels.len().ilog2() as usize / 2
+    }
+
+    /// Which base of a k-mer, from its 5' end, decides most of its level.
+    pub(super) fn centre(&self) -> usize {
+        let influence = |position: usize| {
+            let mut sums = [0.0; 4];
+            let run = 1 << (2 * (self.k() - 1 - position));
+            for (index, levels) in self.levels.chunks(run).enumerate() {
+                sums[index % 4] += levels.iter().sum::<f32>();
+            }
+            sums.iter().map(|sum| sum * sum).sum::<f32>()
+        };
+        let influences: Vec<f32> = (0..self.k()).map(influence).collect();
+        (0..self.k()).max_by(|&a, &b| influences[a].total_cmp(&influences[b])).unwrap_or(0)
+    }
+
+    /// This model with its k-mers 5' to 3'. Older tables for RNA list them as they pass the pore.
+    ///
+    /// The right way round is the one that is more like the built-in model.
+    pub(super) fn oriented(&self, pore: Pore) -> Cow<'_, Self> {
+        if !pore.is_rna() || self.is_built_in {
+            return Cow::Borrowed(self);
+        }
+        let mirror =
+            |kmer: usize| (0..self.k()).fold(0, |back, at| back << 2 | kmer >> (2 * at) & 3);
+        let levels = (0..self.levels.len()).map(|kmer| self.levels[mirror(kmer)]).collect();
+        let reversed = Self { levels, is_built_in: false };
+
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        let bases: Vec<u8> = (0..4096).map(|_| random.random_range(0..4)).collect();
+        // Any pore for DNA keeps the levels in the order of the bases.
+        let centred =
+            |model: &Self| model.signal(bases[MAX_K - model.centre()..].iter().copied(), Pore::R9);
+        let known = centred(&Self::built_in(pore));
+        let likeness = |model| centred(model).iter().zip(&known).map(|(a, b)| a * b).sum::<f32>();
+        if likeness(&reversed) > likeness(self) {
+            Cow::Owned(reversed)
+        } else {
+            Cow::Borrowed(self)
+        }
     }
 
     /// The level of each k-mer of `bases` (codes 0 to 3, 5' to 3'), in the order of a read's signal.

@@ -1,26 +1,46 @@
-//! The null model: how well a query would match if the read were not from the reference.
+//! The null model: how well a read would align if it were not from the reference.
 //!
-//! The best of many unrelated matches follows the extreme-value law: in a reference of `N` levels
-//! the expected number that cost `c` or less is `N · exp((ln c − μ) / β)`.
+//! The best of many unrelated matches follows the extreme-value law. What a typical best is depends
+//! on the read and on the genome's composition, so it is measured: each query is also searched, and
+//! extended, in a decoy of random sequence. A place's *lead* over the decoy's best is the logarithm
+//! of how many times rarer chance makes it. There are two, and neither is always the better guide:
 //!
-//! - `μ` depends on the query and on the genome's composition, so it is measured for each query,
-//!   as its best cost in a decoy: random sequence of that composition.
-//! - `β` is the relative spread of a sum of `n` terms, so it falls as `1 / √n`.
+//! - by the cost of the query's match, which suits a read that is noisy throughout;
+//! - by the score of the alignment, which also counts the rest of the read.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-/// `β · √n`. It belongs to the cost function, not to a data set: against random sequence it is
-/// 0.2 for every pore at the decoy's size, and less further out, which errs on the safe side.
-const TAIL_SCALE: f64 = 0.2;
+/// The relative spread of the best cost of `n` events, times `√n`. It belongs to the cost function,
+/// not to a data set: it is the same for every pore at the decoy's size, and less further out.
+const COST_SPREAD: f64 = 0.2;
+/// What an event costs in the best of the unrelated matches, which turns that into a score's spread.
+const CHANCE_COST: f64 = 0.375;
+/// A shorter alignment is a lucky part of a query, and spreads as this many events do.
+const LEAST_SPREAD_EVENTS: usize = 64;
+/// The most queries that a read without a place gets. Each is another try for chance.
+const TRIES: f64 = 7.0;
 const LEAST_DECOY_BASES: usize = 8192;
 /// A large reference has a decoy this many times smaller.
 const DECOY_RATIO: usize = 32;
 
-/// The logarithm of how many times rarer chance makes `cost` than `other`, for a query of `events`.
-pub fn lead(cost: f32, other: f32, events: usize) -> f64 {
-    let ratio = f64::from(other.max(f32::MIN_POSITIVE)) / f64::from(cost.max(f32::MIN_POSITIVE));
-    ratio.ln() * (events as f64).sqrt() / TAIL_SCALE
+/// The lead of `cost` over the `decoy`'s, for a query of `events`.
+pub fn lead_by_cost(cost: f32, decoy: f32, events: usize) -> f64 {
+    let ratio = f64::from(decoy.max(f32::MIN_POSITIVE)) / f64::from(cost.max(f32::MIN_POSITIVE));
+    ratio.ln() * (events as f64).sqrt() / COST_SPREAD
+}
+
+/// The lead of `score` over the `decoy`'s, for an alignment of `events`.
+pub fn lead_by_score(score: f64, decoy: f64, events: usize) -> f64 {
+    (score - decoy) / (CHANCE_COST * COST_SPREAD * (events.max(LEAST_SPREAD_EVENTS) as f64).sqrt())
+}
+
+/// How many places with both `leads` chance is expected to give a read in a reference of `decoys` decoys.
+///
+/// The errors of the two are largely independent, so they add in quadrature.
+pub fn evalue(leads: [f64; 2], decoys: f64) -> f64 {
+    let sum: f64 = leads.iter().map(|lead| decoys.ln() - lead).sum();
+    TRIES * (sum / std::f64::consts::SQRT_2).exp()
 }
 
 /// Random bases in which each follows the two before it as often as it does in `strands`.

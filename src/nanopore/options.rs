@@ -1,9 +1,14 @@
 //! How reads are mapped, and its one validator.
 
-use super::query::{LEAST_EVENTS, MOST_EVENTS};
 use super::{EventOptions, Pore};
 use crate::{Error, Result};
 
+/// The shortest query.
+pub const LEAST_EVENTS: usize = 32;
+/// The longest query.
+pub const MOST_EVENTS: usize = 2048;
+/// The most places that are weighed for one query.
+pub const MOST_CANDIDATES: usize = 32;
 const MOST_WINDOW: usize = 64;
 
 /// What [`Mapper`](super::Mapper) does with each read.
@@ -15,6 +20,10 @@ pub struct MapOptions {
     pub max_evalue: f64,
     /// The events in a read's first query. By default it grows with the size of the reference.
     pub query_events: Option<usize>,
+    /// How many rival places to name for a read, at most.
+    pub secondary: usize,
+    /// Whether to find the samples of each base.
+    pub align: bool,
 }
 
 impl MapOptions {
@@ -23,7 +32,13 @@ impl MapOptions {
 
     /// The defaults for `pore`.
     pub fn new(pore: Pore) -> Self {
-        Self { events: pore.events(), max_evalue: Self::MAX_EVALUE, query_events: None }
+        Self {
+            events: pore.events(),
+            max_evalue: Self::MAX_EVALUE,
+            query_events: None,
+            secondary: 0,
+            align: false,
+        }
     }
 
     /// Refuses values that have no meaning.

@@ -41,7 +41,7 @@ impl Pore {
         }
     }
 
-    /// Whether reads have one strand and pass the pore 3' first.
+    /// Whether reads pass the pore 3' first.
     pub fn is_rna(self) -> bool {
         matches!(self, Self::Rna002 | Self::Rna004)
     }
@@ -66,12 +66,31 @@ impl Pore {
         }
     }
 
+    /// What an event usually costs where a read truly lies. Unrelated signals cost about 0.57.
+    pub(super) fn event_cost(self) -> f64 {
+        if self.is_rna() { 0.35 } else { 0.23 }
+    }
+
+    /// The samples a second of today's runs.
+    pub fn sampling_rate(self) -> f32 {
+        match self {
+            Self::R9 | Self::Rna004 => 4000.0,
+            Self::R10 => 5000.0,
+            Self::Rna002 => 3012.0,
+        }
+    }
+
+    /// The samples that a base usually takes.
+    pub(super) fn samples_per_base(self, sampling_rate: f32) -> f32 {
+        (sampling_rate / self.bases_per_second()).clamp(2.0, 1000.0)
+    }
+
     /// The default event detector. Its window is about a quarter of the time that a base takes.
     pub fn events(self) -> EventOptions {
         let (window, threshold) = match self {
             Self::R9 | Self::R10 => (3, 2.5),
             Self::Rna002 => (10, 3.0),
-            Self::Rna004 => (7, 3.0),
+            Self::Rna004 => (9, 3.0),
         };
         EventOptions { window, threshold, merge: 0.3 }
     }

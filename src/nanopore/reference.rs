@@ -5,14 +5,13 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::levels::{Levels, normalize_locally};
-use super::query::{LEAST_EVENTS, LENGTH_STEP};
-use super::{Contig, Genome, Model, Pore, Strand, null, repeats};
-use crate::{Error, Result, Signals, search};
+use super::options::LEAST_EVENTS;
+use super::track::Track;
+use super::{Contig, Genome, Model, Pore, Strand, extension, null, repeats};
+use crate::{Error, Result, search};
 
-/// Follows every segment. No query is near it, so no match of a usable cost spans two segments.
-const SEPARATOR: f32 = 1e30;
-/// A match that costs more has crossed a separator.
-pub const MOST_COST: f32 = SEPARATOR / 2.0;
+/// Query lengths are multiples of this, which the GPU runs best.
+const LENGTH_STEP: usize = 32;
 /// Neighbouring k-mers closer than this many standard deviations of the model are one level.
 const LEAST_STEP: f32 = 0.25;
 /// Keeps a tandem repeat of like levels from being stretched to the range of real sequence.
@@ -23,37 +22,43 @@ struct Segment {
     contig: usize,
     strand: Strand,
     bases: Range<usize>,
-    /// Where its levels begin in the signal.
-    start: usize,
 }
 
 /// Every strand of every contig as one signal, with the way back to base coordinates.
 pub struct Reference {
     pub(super) pore: Pore,
-    pub(super) signal: Signals<'static>,
-    pub(super) decoy: Signals<'static>,
+    pub(super) genome: Track,
+    pub(super) decoy: Track,
+    /// What an alignment earns for each event and each level that it covers.
+    pub(super) reward: f64,
     k: usize,
+    /// The base of a k-mer, from its 5' end, that its samples count for.
+    centre: usize,
     contigs: Vec<Contig>,
     skipped: Vec<usize>,
     segments: Vec<Segment>,
-    /// For each level, how many k-mers of its segment pass the pore before it.
-    kmers_before: Vec<u32>,
+    /// The tandem repeats of each contig, in order, whose bases were overwritten.
+    hidden: Vec<Vec<Range<usize>>>,
+    /// For each segment and each of its levels, how many k-mers pass the pore before that level.
+    kmers_before: Vec<Vec<u32>>,
     longest_segment: usize,
 }
 
 impl Reference {
-    /// Predicts the signal of `genome` in `pore`: both strands for DNA, one for RNA.
+    /// Predicts the signal of both strands of `genome` in `pore`.
     pub fn new(mut genome: Genome, model: &Model, pore: Pore) -> Result<Self> {
         let least_bases = LEAST_EVENTS / 2 + model.k();
-        let strands = if pore.is_rna() { &Strand::BOTH[..1] } else { &Strand::BOTH };
+        let model = &*model.oriented(pore);
         let mut is_used = vec![false; genome.contigs.len()];
-        let mut segments = Vec::new();
+        let (mut segments, mut hidden) = (Vec::new(), vec![Vec::new(); genome.contigs.len()]);
         for (contig, bases) in genome.known_stretches().collect::<Vec<_>>() {
             if bases.len() >= least_bases {
                 is_used[contig] = true;
-                repeats::scramble(&mut genome.bases[contig][bases.clone()]);
-                let segment = |&strand| Segment { contig, strand, bases: bases.clone(), start: 0 };
-                segments.extend(strands.iter().map(segment));
+                let runs = repeats::scramble(&mut genome.bases[contig][bases.clone()]).into_iter();
+                hidden[contig]
+                    .extend(runs.map(|run| bases.start + run.start..bases.start + run.end));
+                let segment = |strand| Segment { contig, strand, bases: bases.clone() };
+                segments.extend(Strand::BOTH.map(segment));
             }
         }
         if segments.is_empty() {
@@ -67,27 +72,35 @@ impl Reference {
             || levels(null::decoy_bases(segments.iter().map(bases_of)).into_iter(), model, pore),
         );
 
-        let length = parts.iter().map(|part| part.bounds.len()).sum();
-        let longest_segment = parts.iter().map(|part| part.values.len()).max().unwrap_or(0);
-        let (mut signal, mut kmers_before) =
-            (Vec::with_capacity(length), Vec::with_capacity(length));
-        for (segment, part) in segments.iter_mut().zip(parts) {
-            segment.start = signal.len();
-            signal.extend(part.values);
-            signal.push(SEPARATOR);
-            kmers_before.extend(part.bounds);
-        }
+        let mut lengths: Vec<usize> = parts.iter().map(|part| part.values.len()).collect();
+        lengths.sort_unstable();
+        // The start of a decoy is as good as the rest, and quicker.
+        let sample = &decoy.values[..decoy.values.len().min(1 << 14)];
         Ok(Self {
             pore,
-            signal: Signals::one(signal)?,
-            decoy: Signals::one(decoy.values)?,
+            genome: Track::new(parts.iter().map(|part| &part.values[..]))?,
+            // Alignments end where contigs do, so the decoy needs as many ends.
+            decoy: Track::new(decoy.values.chunks(typical(&lengths).max(LEAST_EVENTS)))?,
+            reward: extension::reward(sample.split_at(sample.len() / 2).into()),
             k: model.k(),
+            centre: model.centre(),
             contigs: genome.contigs,
             skipped: (0..is_used.len()).filter(|&contig| !is_used[contig]).collect(),
             segments,
-            kmers_before,
-            longest_segment,
+            hidden,
+            kmers_before: parts.into_iter().map(|part| part.bounds).collect(),
+            longest_segment: lengths[lengths.len() - 1],
         })
+    }
+
+    /// The chemistry that the signal was predicted for.
+    pub fn pore(&self) -> Pore {
+        self.pore
+    }
+
+    /// Every contig, in the order of the file.
+    pub fn contigs(&self) -> &[Contig] {
+        &self.contigs
     }
 
     /// The contigs that are too short, or too full of N, to place a read on.
@@ -102,7 +115,7 @@ impl Reference {
 
     /// The levels that each query is compared with.
     pub(super) fn searched_levels(&self) -> usize {
-        self.signal.samples().len() + self.decoy.samples().len()
+        self.genome.levels().len() + self.decoy.levels().len()
     }
 
     /// The default length of a first query.
@@ -120,13 +133,30 @@ impl Reference {
         whole_steps(self.longest_segment)
     }
 
+    /// The k-mers behind `levels`, which lie in one segment, in the order that they pass the pore.
+    pub(super) fn kmers(&self, levels: &Range<usize>) -> Range<usize> {
+        let (number, segment) = self.genome.segment_at(levels.start);
+        let before = |level: usize| self.kmers_before[number][level - segment.start] as usize;
+        before(levels.start)..before(levels.end)
+    }
+
+    /// How many of the bases behind `levels` are hidden tandem repeats, which no read agrees with.
+    pub(super) fn hidden_bases(&self, levels: &Range<usize>) -> usize {
+        let runs = &self.hidden[self.segments[self.genome.segment_at(levels.start).0].contig];
+        let bases = self.locate(levels).2;
+        let runs = runs[runs.partition_point(|run| run.end <= bases.start)..].iter();
+        let within = runs.take_while(|run| run.start < bases.end);
+        within.map(|run| run.end.min(bases.end) - run.start.max(bases.start)).sum()
+    }
+
     /// The contig, strand and bases behind `levels`, which lie in one segment.
-    pub(super) fn locate(&self, levels: Range<usize>) -> (&Contig, Strand, Range<usize>) {
-        let after = self.segments.partition_point(|segment| segment.start <= levels.start);
-        let Segment { contig, strand, bases, .. } = &self.segments[after - 1];
-        let first = self.kmers_before[levels.start] as usize;
-        let end = self.kmers_before[levels.end] as usize + self.k - 1;
-        let span = if self.pore.is_rna() || *strand == Strand::Reverse {
+    pub(super) fn locate(&self, levels: &Range<usize>) -> (&Contig, Strand, Range<usize>) {
+        let Segment { contig, strand, bases } =
+            &self.segments[self.genome.segment_at(levels.start).0];
+        let lead = if self.pore.is_rna() { self.k - 1 - self.centre } else { self.centre };
+        let kmers = self.kmers(levels);
+        let (first, end) = (kmers.start + lead, kmers.end + lead);
+        let span = if self.pore.is_rna() == (*strand == Strand::Forward) {
             bases.end - end..bases.end - first
         } else {
             bases.start + first..bases.start + end
@@ -135,7 +165,16 @@ impl Reference {
     }
 }
 
-fn whole_steps(events: usize) -> usize {
+/// The length of the segment that holds the middle level, given the `lengths` in rising order.
+fn typical(lengths: &[usize]) -> usize {
+    let mut left = lengths.iter().sum::<usize>() / 2;
+    let holds_middle =
+        |&&length: &&usize| left.checked_sub(length).map(|rest| left = rest).is_none();
+    lengths.iter().find(holds_middle).copied().unwrap_or(0)
+}
+
+/// The most whole steps in `events`, but at least the shortest query.
+pub(super) fn whole_steps(events: usize) -> usize {
     (events / LENGTH_STEP * LENGTH_STEP).max(LEAST_EVENTS)
 }
 

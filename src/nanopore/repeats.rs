@@ -3,6 +3,8 @@
 //! A microsatellite in a foreign read would match one in the reference far better than the null
 //! model allows for. Arbitrary bases in its place match as chance does, and keep the coordinates.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 const LONGEST_PERIOD: usize = 16;
@@ -12,21 +14,24 @@ const MISMATCH: u8 = 3;
 /// Bounds how far past its end a repeat is still hidden.
 const MOST_SCORE: u8 = THRESHOLD + 2 * MISMATCH;
 
-/// Overwrites the tandem repeats in `bases`, which are codes 0 to 3. Equal input gives equal output.
+/// Overwrites the tandem repeats in `bases`, which are codes 0 to 3, and tells where they were.
+/// Equal input gives equal output.
 ///
 /// Homopolymers stay: they are one level, in reads too.
-pub fn scramble(bases: &mut [u8]) {
-    bases.par_chunks_mut(1 << 18).for_each(scramble_piece);
+pub fn scramble(bases: &mut [u8]) -> Vec<Range<usize>> {
+    const PIECE: usize = 1 << 18;
+    let pieces = bases.par_chunks_mut(PIECE).enumerate();
+    pieces.flat_map_iter(|(number, piece)| scramble_piece(piece, number * PIECE)).collect()
 }
 
-fn scramble_piece(bases: &mut [u8]) {
+fn scramble_piece(bases: &mut [u8], first: usize) -> Vec<Range<usize>> {
+    let mut hidden: Vec<Range<usize>> = Vec::new();
     let original = bases.to_vec();
     // One running score for each period, the longest first.
     let mut scores = [0u8; LONGEST_PERIOD];
     let mut state = 0u32;
-    for (earlier, base) in
-        original.windows(LONGEST_PERIOD).zip(bases.iter_mut().skip(LONGEST_PERIOD))
-    {
+    let later = bases.iter_mut().zip(first..).skip(LONGEST_PERIOD);
+    for (earlier, (base, at)) in original.windows(LONGEST_PERIOD).zip(later) {
         // Arrays of a fixed size and no branch, so that all periods share one vector.
         let earlier: [u8; LONGEST_PERIOD] = earlier.try_into().expect("windows are this long");
         let gains =
@@ -42,8 +47,13 @@ fn scramble_piece(bases: &mut [u8]) {
             // A linear congruential generator, of which the top bits are good.
             state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
             *base = (state >> 30) as u8;
+            match hidden.last_mut() {
+                Some(run) if run.end == at => run.end += 1,
+                _ => hidden.push(at..at + 1),
+            }
         }
     }
+    hidden
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! A [`Searcher`] that many threads can share.
 
+use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use super::reference::MOST_COST;
 use crate::{Cost, Engine, Match, Progress, Result, SearchOptions, Searcher, Signals};
 
 /// For a step that repeats an event or a level, in standard deviations of the signal.
-const PENALTY: f32 = 0.15;
+pub const PENALTY: f32 = 0.15;
 
 /// Searches one signal for the queries of reads.
 pub struct Seeker {
@@ -30,18 +30,19 @@ impl Seeker {
         })
     }
 
-    /// Up to `top` matches for each of `queries`.
-    pub fn search(&self, queries: &Signals, top: usize) -> Result<Vec<Vec<Match>>> {
-        let options = SearchOptions {
-            cost: Cost::Absolute,
-            penalty: PENALTY,
-            top: Some(top),
-            ..Default::default()
-        };
-        let matches = self.with(|searcher| searcher.search(queries, &options, Progress::NONE))?;
-        let mut by_query = vec![Vec::new(); queries.count()];
-        for found in matches.into_iter().filter(|found| found.cost < MOST_COST) {
-            by_query[found.query].push(found);
+    /// The matches of each of `queries`, given with how many it wants.
+    pub fn search(&self, queries: &[(&[f32], usize)]) -> Result<Vec<Vec<Match>>> {
+        let mut by_query = vec![Vec::new(); queries.len()];
+        let (cost, penalty) = (Cost::Absolute, PENALTY);
+        for top in BTreeSet::from_iter(queries.iter().map(|&(_, top)| top)) {
+            let chosen: Vec<usize> =
+                (0..queries.len()).filter(|&at| queries[at].1 == top).collect();
+            let rows = Signals::from_rows(&Vec::from_iter(chosen.iter().map(|&at| queries[at].0)))?;
+            let options = SearchOptions { cost, penalty, top: Some(top), ..Default::default() };
+            let matches = self.with(|searcher| searcher.search(&rows, &options, Progress::NONE))?;
+            for found in matches {
+                by_query[chosen[found.query]].push(found);
+            }
         }
         Ok(by_query)
     }

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 
 #[cfg(feature = "reads")]
 pub use super::reads::write_reads;
-use super::{Call, Genome, Model, Place, Pore, Read, Strand};
+use super::{Call, Genome, Model, Move, Place, Pore, Read, Strand};
 use crate::{Error, Result};
 
 /// Picoamperes for each raw unit, as on a MinION.
@@ -33,6 +33,7 @@ pub struct Simulator<'a> {
     model: Model,
     stretches: Vec<(usize, std::ops::Range<usize>)>,
     seed: u64,
+    tells_moves: bool,
 }
 
 impl<'a> Simulator<'a> {
@@ -42,7 +43,12 @@ impl<'a> Simulator<'a> {
         if stretches.is_empty() {
             return Err(Error::Input("the genome has no known base".into()));
         }
-        Ok(Self { genome, pore, model: Model::built_in(pore), stretches, seed })
+        Ok(Self { genome, pore, model: Model::built_in(pore), stretches, seed, tells_moves: false })
+    }
+
+    /// Makes the true calls hold the samples of each base.
+    pub fn with_moves(self) -> Self {
+        Self { tells_moves: true, ..self }
     }
 
     /// Read `number`, which covers up to `length` bases of one contig, and its true call.
@@ -65,19 +71,26 @@ impl<'a> Simulator<'a> {
         let mut strand_in_pore = Pass::new(sampling_rate / speed, &mut random);
         strand_in_pore.feed(&self.leader(&mut random), &mut random);
         let first = strand_in_pore.samples.len();
-        strand_in_pore.feed(&self.model.signal(insert, self.pore), &mut random);
+        let dwells = strand_in_pore.feed(&self.model.signal(insert, self.pore), &mut random);
         let samples = strand_in_pore.samples;
 
         let id = format!("sim-{}-{number}", self.seed);
         let contig = &self.genome.contigs[*contig];
-        let place = Place { samples: first..samples.len(), strand, contig, bases, quality: 60 };
-        let truth = Call {
-            read: id.clone(),
-            sample_count: samples.len(),
-            place: Some(place),
-            evidence: None,
-        };
+        let moves = if self.tells_moves { self.moves(&dwells) } else { Vec::new() };
+        let place =
+            Place { samples: first..samples.len(), strand, contig, bases, quality: 60, moves };
+        let unplaced = Call::unplaced(id.clone(), samples.len(), self.pore.is_rna());
+        let truth = Call { place: Some(place), ..unplaced };
         (Read { id, samples, offset: 0.0, scale: SCALE, sampling_rate }, truth)
+    }
+
+    /// Gives the samples of each k-mer to the base that decides most of its level.
+    fn moves(&self, dwells: &[usize]) -> Vec<Move> {
+        let (k, centre) = (self.model.k(), self.model.centre());
+        let lead = if self.pore.is_rna() { k - 1 - centre } else { centre };
+        let step = |&dwell| if dwell > 0 { Move::Base(dwell) } else { Move::SkipBases(1) };
+        let moves = dwells.iter().map(step).chain([Move::SkipBases(k - 1 - lead)]);
+        std::iter::once(Move::SkipBases(lead)).chain(moves).collect()
     }
 
     /// The levels that come before the genome's.
@@ -110,21 +123,26 @@ impl Pass {
         Self { samples: Vec::new(), samples_per_base, gain, baseline, current: 0.0 }
     }
 
-    fn feed(&mut self, levels: &[f32], random: &mut ChaCha8Rng) {
+    /// Gives the samples that each level took.
+    fn feed(&mut self, levels: &[f32], random: &mut ChaCha8Rng) -> Vec<usize> {
         /// The share of a step that the amplifier follows in one sample.
         const RESPONSE: f32 = 0.8;
         const DRIFT: f32 = 0.01;
+        let mut dwells = Vec::with_capacity(levels.len());
         for level in levels {
             let level = level + LEVEL_NOISE * noise(random);
             self.baseline += DRIFT * noise(random);
             // Two exponential waits, as the motor takes two steps for a base.
             let waits = -((1.0 - random.random::<f32>()) * (1.0 - random.random::<f32>())).ln();
-            for _ in 0..(waits / 2.0 * self.samples_per_base).round() as usize {
+            let dwell = (waits / 2.0 * self.samples_per_base).round() as usize;
+            dwells.push(dwell);
+            for _ in 0..dwell {
                 self.current += RESPONSE * (level - self.current);
                 let sample = self.current + SAMPLE_NOISE * noise(random);
                 self.samples.push(((self.baseline + self.gain * sample) / SCALE) as i16);
             }
         }
+        dwells
     }
 }
 

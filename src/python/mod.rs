@@ -9,6 +9,7 @@ mod distance;
 mod engines;
 mod kernels;
 mod keywords;
+mod mapper;
 mod search;
 mod watch;
 mod work;
@@ -75,6 +76,8 @@ mod native {
     use super::distance::{distance, nearest};
     #[pymodule_export]
     use super::kernels::{cost_matrix, normalize_signals};
+    #[pymodule_export]
+    use super::mapper::Mapper;
     #[pymodule_export]
     use super::search::{Searcher, search};
     #[pymodule_export]

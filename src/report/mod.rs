@@ -1,6 +1,7 @@
 //! Notes, plots and tables, made from plain results. Nothing here runs a search.
 
 mod caller;
+pub(crate) mod coverage;
 pub(crate) mod devices;
 mod drift;
 pub(crate) mod matches;
@@ -9,6 +10,8 @@ pub(crate) mod moments;
 pub(crate) mod neighbours;
 pub(crate) mod notes;
 mod plot;
+#[cfg(feature = "cli")]
+pub(crate) mod replay;
 mod track;
 
 pub(crate) use caller::Caller;

@@ -2,6 +2,7 @@
 
 use super::track::{Extent, Track};
 use super::{Caller, drift};
+use crate::nanopore::Reference;
 use crate::{Cost, Match, Normalization, SearchOptions, Signals};
 
 /// A best match this many times as short as its query has collapsed.
@@ -217,4 +218,10 @@ fn run_extents(signals: &Signals, channel: usize, zero: f64) -> impl Iterator<It
 fn shortest(value: f64) -> String {
     let narrow = value as f32;
     if f64::from(narrow) == value { format!("{narrow:?}") } else { format!("{value:?}") }
+}
+
+/// The contigs that no read can be placed on.
+pub(crate) fn skipped_contigs(reference: &Reference) -> Option<String> {
+    let (count, first) = (reference.skipped().len(), reference.skipped().next()?);
+    Some(format!("skipped {count} contig(s) with too few known bases, first {}", first.name))
 }

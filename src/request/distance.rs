@@ -36,7 +36,8 @@ impl DistanceRequest {
                 "{plot} draws the matrix, and cannot be used with {other}"
             )));
         }
-        super::check_plot(self.caller, self.plot.as_deref(), self.options.shard != Shard::WHOLE)
+        let shard = Some(self.options.shard).filter(|&shard| shard != Shard::WHOLE);
+        super::validate_plot(self.caller, self.plot.as_deref(), shard)
     }
 
     /// A single pair's path is given as that of its one neighbour.

@@ -6,7 +6,7 @@ use crate::io::Output;
 use crate::report::matches::Found;
 use crate::report::notes::{self, SearchNotes};
 use crate::report::{Caller, Labels, Plot};
-use crate::{Cost, Engine, Error, Match, Normalization, Progress, Result};
+use crate::{Cost, Engine, Match, Normalization, Progress, Result};
 use crate::{SearchOptions, Searcher, Shard, Signals};
 
 /// What to find, and what to make of it.
@@ -21,7 +21,7 @@ impl SearchRequest {
     /// Refuses options that have no meaning, alone or together.
     pub fn validate(&self) -> Result<()> {
         self.options.validate()?;
-        super::check_plot(self.caller, self.plot.as_deref(), self.shard.is_some())
+        super::validate_plot(self.caller, self.plot.as_deref(), self.shard)
     }
 
     /// Refuses options that have no meaning under `normalization`.

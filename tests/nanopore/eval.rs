@@ -64,3 +64,9 @@ fn empty_files_have_no_shares_and_bad_rows_are_placed() {
     eval("", "\nread 9 0 9\n", &[]).fails(1, &["calls.paf: line 2", "12 tab-separated"]);
     eval(&paf(&["read + a x 9 60"]), "", &[]).fails(1, &["truth.paf: line 1", "column 8"]);
 }
+
+#[test]
+fn sam_and_bam_are_named_with_a_way_to_convert_them() {
+    eval("BAM\x01\0\0", "", &[]).fails(1, &["truth.paf", "BAM", "sam2paf"]);
+    eval("", "@HD\tVN:1.6\n", &[]).fails(1, &["calls.paf", "SAM", "sam2paf"]);
+}

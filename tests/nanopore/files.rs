@@ -8,8 +8,8 @@ use std::sync::Arc;
 use flate2::{Compression, write::GzEncoder};
 use pod5lib::{Calibration, EndReason, EndReasonKind, ReadRecord, RunInfo};
 use sdtw::Shard;
-use sdtw::nanopore::simulate::write_reads;
-use sdtw::nanopore::{Pore, Read, ReadFiles};
+use sdtw::nanopore::simulate::{random_letters, write_reads};
+use sdtw::nanopore::{Genome, Pore, Read, ReadFiles};
 use slow5lib::header::{RecordCompression, SignalCompression};
 use slow5lib::{Header, Slow5Reader, Slow5Writer};
 use tempfile::TempDir;
@@ -153,13 +153,16 @@ fn shards_and_threads_give_the_bytes_of_one_run_over_a_folder() {
     let sample = Sample::new();
     fs::create_dir_all(sample.dir().join("run/b")).unwrap();
     sample.rewrite("run/a.slow5", |_| ());
-    sample.write_pod5("run/b/reads.pod5");
+    sample.write_pod5("run/b/READS.POD5");
     sample.rewrite("run/c.blow5", |_| ());
     for other in ["run/c.blow5.idx", "run/._c.blow5", "run/old.fast5"] {
         sample.write(other, "not reads");
     }
-    let whole = sample.map("ref.fa run").ok();
-    assert_eq!(whole.lines().count(), 60);
+    let run = sample.map("ref.fa run");
+    assert!(run.stderr.contains("old.fast5") && run.stderr.contains("skipped 20 read"), "{run:?}");
+    let whole = run.ok();
+    // The BLOW5 file holds the reads of the SLOW5 file.
+    assert_eq!(whole.lines().count(), 40);
     assert_eq!(sample.map("ref.fa run/a.slow5 run/b run/c.blow5 --threads 1").ok(), whole);
     for count in [2, 7, 23] {
         let parts = (0..count).map(|i| sample.map(&format!("ref.fa run --shard {i}/{count}")).ok());
@@ -176,7 +179,11 @@ fn a_shard_decodes_only_its_own_reads() {
     bytes[1000..1100].fill(0xff);
     sample.write("other.blow5", bytes);
     assert_eq!(sample.map("ref.fa other.blow5 --shard 1/2").ok(), expected);
-    sample.map("ref.fa other.blow5 --shard 0/2").fails(1, &["other.blow5: record 1: damaged"]);
+    let run = sample.map("ref.fa other.blow5 --shard 0/2");
+    assert!(
+        run.code == Some(1) && run.stderr.contains("other.blow5: record 1: damaged"),
+        "{run:?}"
+    );
 }
 
 #[test]
@@ -311,4 +318,112 @@ fn damage_to_any_byte_of_a_record_never_panics() {
         }
         assert!(refused > 40, "{signal:?}: {refused}");
     }
+}
+
+#[test]
+fn damaged_files_among_good_ones_cost_only_their_own_reads() {
+    let sample = Sample::new();
+    fs::create_dir(sample.dir().join("run")).unwrap();
+    sample.write_pod5("run/b.pod5");
+    let expected = sample.map("ref.fa run").ok();
+    let bytes = sample.read("run/b.pod5");
+    sample.write("run/a.pod5", &bytes[..bytes.len() / 2]);
+    sample.write("run/c.pod5", "");
+    sample.map("ref.fa run -o calls.paf").fails(1, &["a.pod5: truncated", "c.pod5: it is empty"]);
+    assert_eq!(sample.read("calls.paf"), expected.as_bytes());
+}
+
+#[test]
+fn a_damaged_pod5_file_prints_no_panic() {
+    let sample = Sample::new();
+    sample.write("ref.fa", format!(">c\n{}", "ACGGTCATTGCATTAGCCGATAGCTTAGGCTAAC"));
+    sample.write_pod5("reads.pod5");
+    let clean = sample.read("reads.pod5");
+    fs::create_dir(sample.dir().join("run")).unwrap();
+    // The tables are at the end.
+    for number in 0..200 {
+        let mut bytes = clean.clone();
+        bytes[clean.len() - 40 - 53 * number] ^= 0x7f;
+        sample.write(&format!("run/{number}.pod5"), bytes);
+    }
+    let run = sample.map("ref.fa run");
+    assert!(run.code == Some(1) && !run.stderr.contains("panicked"), "{run:?}");
+}
+
+#[test]
+fn no_output_replaces_an_input_or_takes_the_name_of_reads() {
+    let sample = Sample::new();
+    let fasta = sample.read("ref.fa");
+    std::os::unix::fs::symlink("ref.fa", sample.dir().join("link.svg")).unwrap();
+    for flag in ["-o ref.fa", "--summary ref.fa", "--plot link.svg"] {
+        sample.map(&format!("ref.fa reads.blow5 {flag}")).fails(2, &["is an input"]);
+    }
+    sample.map("ref.fa reads.blow5 -o new.POD5").fails(2, &["new.POD5", "reads"]);
+    sample.map("ref.fa reads.blow5 -o x --summary ./x").fails(2, &["two outputs"]);
+    assert_eq!(sample.read("ref.fa"), fasta);
+}
+
+#[test]
+fn the_summary_adds_up_the_rows_and_the_plot_keeps_names_as_text() {
+    let sample = Sample::new();
+    let other = String::from_utf8(random_letters(9000, 5)).unwrap();
+    sample.write(
+        "ref.fa",
+        [format!(">=a<b\n{other}\n").into_bytes(), sample.read("ref.fa")].concat(),
+    );
+    let rows = sample.map("ref.fa reads.blow5 --summary depth.tsv --plot depth.svg").ok();
+    let spans = rows.lines().map(|row| row.split('\t').nth(10).unwrap().parse::<usize>().unwrap());
+    let bases: usize = spans.sum();
+    let expected = format!(
+        "contig\tlength\treads\tbases\tmean_depth\n'=a<b\t9000\t0\t0\t0.0000\n\
+         simulated\t10000\t16\t{bases}\t{:.4}\n",
+        bases as f64 / 1e4
+    );
+    assert_eq!(String::from_utf8(sample.read("depth.tsv")).unwrap(), expected);
+    assert!(bases.abs_diff(16 * 500) < 300);
+    assert!(String::from_utf8(sample.read("depth.svg")).unwrap().contains("=a&lt;b"));
+}
+
+#[test]
+fn an_rna_model_is_read_in_either_direction() {
+    let sample = Sample::new();
+    let genome = Genome::read(&sample.dir().join("ref.fa")).unwrap();
+    let (reads, _) = crate::simulate(&genome, Pore::Rna002, 4, 400);
+    write_reads(&sample.dir().join("reads.blow5"), Pore::Rna002, reads).unwrap();
+    let expected = sample.rows();
+    assert_eq!(expected.matches("simulated").count(), 4);
+    for places in [[4, 3, 2, 1, 0], [0, 1, 2, 3, 4]] {
+        let row = |(index, level): (usize, &u8)| {
+            let kmer: String =
+                places.iter().map(|i| b"ACGU"[index >> (2 * i) & 3] as char).collect();
+            format!("{kmer}\t{}\n", level.cast_signed())
+        };
+        let levels = include_bytes!("../../src/nanopore/models/rna002.i8");
+        sample.write("pore.model", levels.iter().enumerate().map(row).collect::<String>());
+        assert_eq!(sample.map("ref.fa reads.blow5 --model pore.model").ok(), expected);
+    }
+}
+
+#[test]
+fn replay_gives_the_same_rows_on_any_number_of_channels() {
+    let sample = Sample::new();
+    let replay = |flags: &str| {
+        sdtw(sample.dir(), ["replay", "ref.fa", "reads.blow5"].into_iter().chain(flags.split(' ')))
+    };
+    let run = replay("--channels 32 --plot run.svg");
+    for line in ["placed      16 (80.0%)", "foreign     4 (20.0%)", "slowest", "enrichment  1."] {
+        assert!(run.stderr.contains(line), "{run:?}");
+    }
+    let rows = run.ok();
+    assert!(rows.lines().all(|row| row.contains("\tsl:i:")) && rows.lines().count() == 20);
+    assert_eq!(replay("--channels 3").ok(), rows);
+    assert!(String::from_utf8(sample.read("run.svg")).unwrap().contains("placed 80.0%"));
+    assert_eq!(
+        replay("--channels 20 --chunk 0.05 --max-chunks 1")
+            .ok()
+            .matches("sl:i:200\tdc:Z:wait")
+            .count(),
+        20
+    );
+    replay("--chunk 0").fails(2, &["chunk"]);
 }

@@ -85,7 +85,7 @@ impl Source for Binary {
                 let read = record.and_then(|record| parse(&record, signal_compression));
                 read.map_err(|cause| format!("damaged: {cause}"))
             };
-            Record { number: self.records, end: self.position, decode: Box::new(decode) }
+            Record { number: self.records, end: self.position, id: None, decode: Box::new(decode) }
         }))
     }
 }

@@ -18,8 +18,9 @@ pub enum Format {
 }
 
 impl Format {
+    /// By the extension, in either case.
     fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()? {
+        match &*path.extension()?.to_str()?.to_ascii_lowercase() {
             "slow5" => Some(Self::Slow5),
             "blow5" => Some(Self::Blow5),
             "pod5" => Some(Self::Pod5),
@@ -36,16 +37,13 @@ pub struct SignalFile {
     pub size: u64,
 }
 
-/// The file at `path`, or the signal files anywhere under it in order of name.
+/// The file at `path`, or the signal files anywhere under it in order of name, FAST5 among them.
 pub fn find(path: &Path) -> Result<Vec<SignalFile>> {
     let mut found = Vec::new();
     let is_folder = fs::metadata(path).map_err(Error::io(path))?.is_dir();
     visit(path, &mut HashSet::new(), &mut found)?;
-    // A run's folder may keep its FAST5 files beside their conversions.
-    let (fast5, found): (Vec<_>, Vec<_>) =
-        found.into_iter().partition(|file| file.format == Format::Fast5);
-    match fast5.first() {
-        _ if !found.is_empty() => Ok(found),
+    match found.first() {
+        _ if found.iter().any(|file| file.format != Format::Fast5) => Ok(found),
         Some(file) => Err(Error::in_file(&file.path, FAST5_ADVICE)),
         None if is_folder => Err(Error::in_file(path, "no .slow5, .blow5 or .pod5 file is in it")),
         None => Err(Error::in_file(path, "reads must be in a .slow5, .blow5 or .pod5 file")),
@@ -65,11 +63,10 @@ fn visit(path: &Path, folders: &mut HashSet<PathBuf>, found: &mut Vec<SignalFile
         return entries.iter().try_for_each(|entry| visit(&entry.path(), folders, found));
     }
     if let Some(format) = Format::of(path) {
-        let metadata = fs::metadata(path).map_err(Error::io(path))?;
-        if format != Format::Fast5 && (!metadata.is_file() || metadata.len() == 0) {
-            return Err(Error::in_file(path, "it is empty, or not a regular file"));
-        }
-        found.push(SignalFile { path: path.to_owned(), format, size: metadata.len() });
+        // What has no size is reported when it is opened, so that it stops no other file.
+        let size =
+            fs::metadata(path).ok().filter(fs::Metadata::is_file).map_or(0, |file| file.len());
+        found.push(SignalFile { path: path.to_owned(), format, size });
     }
     Ok(())
 }

@@ -4,16 +4,22 @@
 
 mod blow5;
 mod chemistry;
+mod copies;
+mod cursor;
+mod damage;
 mod files;
 mod pod5;
 mod slow5;
 mod streaming;
 mod write;
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use chemistry::Chemistry;
+use cursor::{Cursor, StoredRead};
+pub(crate) use damage::Damage;
 use files::{Format, SignalFile};
 pub use write::write_reads;
 
@@ -37,6 +43,8 @@ struct Record {
     number: u64,
     /// About how many bytes of the file come up to its end.
     end: u64,
+    /// Its identifier, where that is known without decoding.
+    id: Option<String>,
     decode: Decode,
 }
 
@@ -54,6 +62,7 @@ fn open(file: &SignalFile) -> Result<Box<dyn Source>> {
         Box::new(source)
     }
     match file.format {
+        _ if file.size == 0 => Err("it is empty, or not a regular file".into()),
         Format::Slow5 => slow5::Text::open(&file.path).map(boxed),
         Format::Blow5 => blow5::Binary::open(&file.path, file.size).map(boxed),
         Format::Pod5 | Format::Fast5 => pod5::Table::open(&file.path, file.size).map(boxed),
@@ -61,68 +70,70 @@ fn open(file: &SignalFile) -> Result<Box<dyn Source>> {
     .map_err(|cause| Error::in_file(&file.path, cause))
 }
 
-/// A read as its file stores it.
-struct StoredRead<'a> {
-    path: &'a Path,
-    record: Record,
-}
-
-impl StoredRead<'_> {
-    pub fn decode(self) -> Result<Read> {
-        let Record { number, decode, .. } = self.record;
-        let read = decode().and_then(|read| read.validate().map(|()| read));
-        read.map_err(|cause| Error::in_file(self.path, format_args!("record {number}: {cause}")))
-    }
-}
-
-/// A batch ends when it reaches either.
-#[derive(Clone, Copy)]
-struct BatchLimits {
-    pub reads: usize,
-    pub bytes: u64,
-}
-
-struct Batch<'a> {
-    pub reads: Vec<StoredRead<'a>>,
-    /// The share of the input that is done when this batch is.
-    pub share_done: f64,
-}
-
 /// The reads of some files, or one shard of them.
 ///
 /// Shards divide the files' bytes, so none has to count the reads of the others.
 #[derive(Debug)]
 pub struct ReadFiles {
-    /// Each file with those of its bytes in which this shard's reads begin.
-    parts: Vec<(SignalFile, Range<u64>)>,
+    parts: Vec<Part>,
     chemistries: Vec<(PathBuf, Chemistry)>,
+    fast5_paths: Vec<PathBuf>,
+    /// Why some of this shard's files could not be opened.
+    unopened: Vec<String>,
+}
+
+/// What one shard reads of a file.
+#[derive(Debug)]
+struct Part {
+    file: SignalFile,
+    /// Its reads begin within these.
+    bytes: Range<u64>,
+    /// The numbers of the records that an earlier file holds too.
+    copies: HashSet<u64>,
 }
 
 impl ReadFiles {
     /// Finds the files at or under `paths`, and checks the header and the end of each one needed.
+    ///
+    /// A damaged file among good ones is reported after their reads. A read that two files hold is
+    /// taken from the first.
     pub fn open(paths: &[impl AsRef<Path>], shard: Shard) -> Result<Self> {
         let mut all = Vec::new();
         for path in paths {
             all.extend(files::find(path.as_ref())?);
         }
-        let own = shard.range(all.iter().map(|file| file.size as usize).sum());
-        let mut this = Self { parts: Vec::new(), chemistries: Vec::new() };
+        let fast5 = all.extract_if(.., |file| file.format == Format::Fast5);
+        let fast5_paths = fast5.map(|file| file.path).collect();
+        // An empty file counts as one byte, so that exactly one shard reports it.
+        let own = shard.range(all.iter().map(|file| file.size.max(1) as usize).sum());
+        let mut this =
+            Self { parts: Vec::new(), chemistries: Vec::new(), fast5_paths, unopened: Vec::new() };
+        let mut copies = copies::Finder::new(&all);
         let mut start = 0;
         for file in all {
-            let within = |byte: usize| (byte as u64).saturating_sub(start).min(file.size);
+            let within = |byte: usize| (byte as u64).saturating_sub(start).min(file.size.max(1));
             let bytes = within(own.start)..within(own.end);
-            start += file.size;
+            let copies =
+                if start < own.end as u64 { copies.in_next(&file) } else { HashSet::new() };
+            start += file.size.max(1);
             // Every shard sees the first header, so all of them agree on the pore.
-            if !bytes.is_empty() || this.chemistries.is_empty() {
-                for chemistry in open(&file)?.chemistries() {
-                    if this.chemistries.iter().all(|(_, known)| *known != chemistry) {
-                        this.chemistries.push((file.path.clone(), chemistry));
+            if bytes.is_empty() && !this.chemistries.is_empty() {
+                continue;
+            }
+            match open(&file) {
+                Ok(source) => {
+                    for chemistry in source.chemistries() {
+                        if this.chemistries.iter().all(|(_, known)| *known != chemistry) {
+                            this.chemistries.push((file.path.clone(), chemistry));
+                        }
                     }
+                    this.parts.extend((!bytes.is_empty()).then_some(Part { file, bytes, copies }));
                 }
+                Err(error) => this.unopened.extend((!bytes.is_empty()).then(|| error.to_string())),
             }
-            if !bytes.is_empty() {
-                this.parts.push((file, bytes));
-            }
+        }
+        if this.parts.is_empty() {
+            this.damage().into_result()?;
         }
         Ok(this)
     }
@@ -132,63 +143,54 @@ impl ReadFiles {
         &self.chemistries
     }
 
+    /// The FAST5 files that were found beside the others. They are not read.
+    pub fn fast5_paths(&self) -> &[PathBuf] {
+        &self.fast5_paths
+    }
+
+    /// The reads that are passed over because an earlier file holds them too.
+    pub fn copies(&self) -> usize {
+        self.parts.iter().map(|part| part.copies.len()).sum()
+    }
+
     /// A guess at the number of reads, from the size of the files.
     pub fn estimated_reads(&self) -> usize {
         const BYTES_PER_READ: u64 = 10_000;
         self.bytes().div_ceil(BYTES_PER_READ) as usize
     }
 
-    /// Decodes the reads one by one.
+    /// Decodes the reads one by one. Those after an error can still be read.
     pub fn reads(&self) -> impl Iterator<Item = Result<Read>> {
-        let batches = self.batches(BatchLimits { reads: 1, bytes: u64::MAX });
-        batches.map(|batch| batch?.reads.remove(0).decode())
+        let unopened = self.unopened.iter().map(|cause| Err(Error::Input(cause.clone())));
+        self.cursor().map(StoredRead::decode).chain(unopened)
+    }
+
+    /// The reads that can be decoded, each with the share of the input up to it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn undamaged_reads(&self, damage: &mut Damage) -> impl Iterator<Item = (Read, f64)> {
+        let mut cursor = self.cursor();
+        std::iter::from_fn(move || {
+            loop {
+                let stored = cursor.next()?;
+                let path = stored.path;
+                match stored.decode() {
+                    Ok(read) => return Some((read, cursor.share_done())),
+                    Err(error) => damage.add(path, error),
+                }
+            }
+        })
+    }
+
+    /// What is known to be damaged before any read is decoded.
+    pub(crate) fn damage(&self) -> Damage {
+        Damage::new(self.unopened.clone(), self.parts.len())
     }
 
     fn bytes(&self) -> u64 {
-        self.parts.iter().map(|(_, bytes)| bytes.end - bytes.start).sum()
+        self.parts.iter().map(|part| part.bytes.end - part.bytes.start).sum()
     }
 
-    /// The reads in order, in batches that are never empty.
-    fn batches(&self, limits: BatchLimits) -> impl Iterator<Item = Result<Batch<'_>>> {
-        let mut cursor = Cursor { parts: &self.parts, source: None, finished_bytes: 0, done: 0 };
-        let total = self.bytes() as f64;
-        let mut next_batch = move || {
-            let (mut reads, start) = (Vec::new(), cursor.done);
-            while reads.len() < limits.reads && cursor.done.saturating_sub(start) < limits.bytes {
-                let Some(read) = cursor.next()? else { break };
-                reads.push(read);
-            }
-            let share_done = cursor.done as f64 / total;
-            Ok((!reads.is_empty()).then_some(Batch { reads, share_done }))
-        };
-        std::iter::from_fn(move || next_batch().transpose())
-    }
-}
-
-/// How far the reading of [`ReadFiles`] has come.
-struct Cursor<'a> {
-    /// The first of these is open in `source`, once it has been begun.
-    parts: &'a [(SignalFile, Range<u64>)],
-    source: Option<Box<dyn Source>>,
-    finished_bytes: u64,
-    done: u64,
-}
-
-impl<'a> Cursor<'a> {
-    fn next(&mut self) -> Result<Option<StoredRead<'a>>> {
-        while let Some(((file, bytes), rest)) = self.parts.split_first() {
-            // After an error nothing more is read.
-            let parts = std::mem::take(&mut self.parts);
-            let mut source = self.source.take().map_or_else(|| open(file), Ok)?;
-            let record = source.next(bytes).map_err(|cause| Error::in_file(&file.path, cause))?;
-            if let Some(record) = record {
-                (self.parts, self.source) = (parts, Some(source));
-                self.done = self.finished_bytes + record.end.saturating_sub(bytes.start);
-                return Ok(Some(StoredRead { path: &file.path, record }));
-            }
-            self.parts = rest;
-            self.finished_bytes += bytes.end - bytes.start;
-        }
-        Ok(None)
+    fn cursor(&self) -> Cursor<'_> {
+        Cursor::new(&self.parts, self.bytes())
     }
 }

@@ -1,6 +1,7 @@
 //! POD5, through pod5lib.
 
-use std::{ops::Range, path::Path};
+use std::panic::{self, AssertUnwindSafe};
+use std::{cell::Cell, ops::Range, path::Path, sync::Once};
 
 use pod5lib::{Error, ReadRecord, Reader, RunInfo};
 
@@ -17,7 +18,7 @@ pub struct Table {
 
 impl Table {
     pub fn open(path: &Path, size: u64) -> Result<Self, String> {
-        let reader = Reader::open(path).map_err(|cause| match cause {
+        let reader = quietly(|| Reader::open(path))?.map_err(|cause| match cause {
             Error::InvalidSignature => {
                 "truncated or not POD5; `pod5 recover` mends the file of an interrupted run".into()
             }
@@ -31,6 +32,26 @@ impl Table {
     fn position(&self) -> u64 {
         (u128::from(self.size) * self.samples_before_next / self.samples.max(1)) as u64
     }
+}
+
+/// Runs `work` with no panic message. Arrow panics on some damaged tables, which is an error here.
+fn quietly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    thread_local! {
+        static IS_QUIET: Cell<bool> = const { Cell::new(false) };
+    }
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_QUIET.get() {
+                usual(info);
+            }
+        }));
+    });
+    let was_quiet = IS_QUIET.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_QUIET.set(was_quiet);
+    result.map_err(|_| "damaged: its tables contradict themselves".into())
 }
 
 /// Never 0, so that every read begins before the end of the file.
@@ -52,7 +73,7 @@ fn chemistry(run: &RunInfo) -> Chemistry {
 fn decode(read: &ReadRecord) -> Result<Read, String> {
     Ok(Read {
         id: read.read_id_str(),
-        samples: read.signal().map_err(|cause| cause.to_string())?,
+        samples: quietly(|| read.signal())?.map_err(|cause| cause.to_string())?,
         offset: read.calibration.offset,
         scale: read.calibration.scale,
         sampling_rate: read.run_info.sample_rate.into(),
@@ -73,9 +94,14 @@ impl Source for Table {
             self.next += 1;
             self.samples_before_next += weight(read);
             if start >= bytes.start {
-                let read = read.clone();
+                let (read, id) = (read.clone(), Some(read.read_id_str()));
                 let decode = Box::new(move || decode(&read));
-                return Ok(Some(Record { number: self.next as u64, end: self.position(), decode }));
+                return Ok(Some(Record {
+                    number: self.next as u64,
+                    end: self.position(),
+                    id,
+                    decode,
+                }));
             }
         }
         Ok(None)

@@ -61,7 +61,12 @@ impl Source for Text {
                 if start >= bytes.start {
                     let extra_columns = self.header.aux_meta.len();
                     let decode = Box::new(move || parse(&line, extra_columns));
-                    return Ok(Some(Record { number: self.records, end: self.position, decode }));
+                    return Ok(Some(Record {
+                        number: self.records,
+                        end: self.position,
+                        id: None,
+                        decode,
+                    }));
                 }
             }
         }

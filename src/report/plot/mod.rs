@@ -1,9 +1,12 @@
 //! Draws the matches on the reference, and the query warped onto the best one.
 
 mod chart;
+mod coverage;
 mod detail;
 mod heat_map;
 mod overview;
+#[cfg(feature = "cli")]
+mod replay;
 mod svg;
 mod trace;
 
