@@ -19,7 +19,7 @@ mod numbers;
 #[cfg(feature = "formats")]
 mod options;
 mod output;
-#[cfg(feature = "formats")]
+#[cfg(any(feature = "formats", feature = "python"))]
 mod overwrite;
 #[cfg(feature = "cli")]
 mod pipe;
@@ -41,6 +41,8 @@ mod write;
 pub(crate) use channels::may_be_channels;
 pub(crate) use float::push_float;
 pub use output::Output;
+#[cfg(any(feature = "cli", feature = "python"))]
+pub(crate) use overwrite::refuse_to_overwrite;
 #[cfg(feature = "formats")]
 pub use {
     dtype::Dtype,
@@ -51,7 +53,6 @@ pub use {
 };
 #[cfg(feature = "cli")]
 pub(crate) use {
-    overwrite::refuse_to_overwrite,
     read::read_finite,
     source::display_name,
     stream::Stream,

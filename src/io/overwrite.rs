@@ -6,7 +6,6 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::source::display_name;
 use crate::{Error, Result};
 
 /// A regular file, whatever its names: its device and inode.
@@ -48,4 +47,9 @@ pub(crate) fn refuse_to_overwrite<P: AsRef<Path>>(
     let output = if output == Path::new("-") { Path::new("standard output") } else { output };
     let alias = if input == output { String::new() } else { format!(" ({})", input.display()) };
     Err(Error::Input(format!("{} is an input{alias}; write elsewhere", output.display())))
+}
+
+/// What messages call the input at `path`, where `-` is standard input.
+pub(crate) fn display_name(path: &Path) -> &Path {
+    if path == Path::new("-") { Path::new("standard input") } else { path }
 }

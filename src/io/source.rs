@@ -7,6 +7,7 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 use memmap2::Mmap;
 
+pub(crate) use super::overwrite::display_name;
 use super::{Dtype, foreign};
 use crate::{Error, Result};
 
@@ -35,11 +36,6 @@ pub(super) struct Source<'a> {
     /// The file, if it can be mapped.
     file: Option<File>,
     is_gzipped: bool,
-}
-
-/// What messages call the input at `path`, where `-` is standard input.
-pub(crate) fn display_name(path: &Path) -> &Path {
-    if path == Path::new("-") { Path::new("standard input") } else { path }
 }
 
 /// The extension in lower case; empty if there is none.
