@@ -124,7 +124,8 @@ impl<'a> Attempts<'a> {
             return Vec::new();
         }
         let (start, end) = (self.findings.trace.start, self.findings.trace.events.len());
-        taken.extend(self.tried.iter().cloned().chain([end..end]));
+        taken.extend(self.tried.iter().cloned());
+        taken.push(end..end);
         taken.sort_by_key(|events| events.start);
         let (mut free, mut from) = (Vec::new(), start);
         for events in taken {

@@ -101,7 +101,6 @@ fn nine_in_ten_bases_are_within_one_base_of_their_samples() {
                 all += 1;
             }
         }
-        println!("{pore}: {near} of {all}");
         assert!(10 * near >= 9 * all, "{pore}: {near} of {all}");
     }
 }
