@@ -67,8 +67,8 @@ class Caller(CallerABC):  # type: ignore[misc]
         for channel, read in chunks:
             samples = np.frombuffer(read.raw_data, dtype, len(read.raw_data) // dtype.itemsize)
             # Floats are picoamperes already.
-            known = _calibration(daq_values, channel) if dtype.kind != "f" else (None, None)
-            signal = _Signal(samples, *known, self._sampling_rate)
+            offset, scale = _calibration(None if dtype.kind == "f" else daq_values, channel)
+            signal = _Signal(samples, offset, scale, self._sampling_rate)
             yield Result(channel=channel, read_id=read.id, seq="", basecall_data=signal)
 
     def disconnect(self) -> None:
