@@ -6,7 +6,7 @@ use crate::io::Output;
 use crate::report::matches::Found;
 use crate::report::notes::{self, SearchNotes};
 use crate::report::{Caller, Labels, Plot};
-use crate::{Cost, Engine, Match, Normalization, Progress, Result};
+use crate::{Cost, Engine, Error, Match, Normalization, Progress, Result};
 use crate::{SearchOptions, Searcher, Shard, Signals};
 
 /// What to find, and what to make of it.
