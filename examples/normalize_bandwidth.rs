@@ -8,8 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sdtw::gpu::Gpu;
-use sdtw::kernels::normalize::{gpu::Normalizer, scalar};
+use sdtw::internals::{Gpu, Normalizer, gpu, scalar};
 use sdtw::{Engine, EngineOptions, Result, Signals};
 
 const SAMPLES: usize = 131_072 * 2000;
@@ -29,7 +28,7 @@ const BATCHES: [(usize, usize); 8] = [
 
 fn main() -> anyhow::Result<()> {
     let engine = Engine::open(&EngineOptions { device: Some(0), ..Default::default() })?;
-    let gpu = engine.gpu().context("there is no GPU")?;
+    let gpu = gpu(&engine).context("there is no GPU")?;
     let mut rng = ChaCha8Rng::seed_from_u64(1);
     let samples: Arc<[f32]> = (0..SAMPLES).map(|_| rng.random_range(58.0..120.0)).collect();
     let (source, mut buffer) = (gpu.upload(&samples)?, gpu.allocate(SAMPLES)?);

@@ -8,8 +8,7 @@ use std::time::Instant;
 use clap::Parser;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sdtw::search::StageTimes;
-use sdtw::timing::timed;
+use sdtw::internals::{StageTimes, gpu, timed, timed_search};
 use sdtw::{Backend, Cost, Engine, EngineOptions, Progress, SearchOptions, Searcher, Signals};
 
 #[derive(Parser)]
@@ -136,10 +135,10 @@ fn measure(engine: &Engine, shape: &Shape, runs: usize) -> sdtw::Result<StageTim
     let mut fastest = StageTimes { sdtw_s: f64::INFINITY, ..StageTimes::default() };
     let mut total_s = f64::INFINITY;
     for _ in 0..runs {
-        let (_, times) = searcher.timed_search(&queries, &shape.options)?;
+        let (_, times) = timed_search(&mut searcher, &queries, &shape.options)?;
         fastest = if times.sdtw_s < fastest.sdtw_s { times } else { fastest };
         // Only on a GPU does a plain search differ, by overlapping its stages.
-        total_s = total_s.min(match engine.gpu() {
+        total_s = total_s.min(match gpu(engine) {
             Some(_) => {
                 timed(engine, || searcher.search(&queries, &shape.options, Progress::NONE))?.1
             }

@@ -5,8 +5,8 @@
 use std::io::{Write, stdout};
 use std::{env, path::Path, time::Instant};
 
+use sdtw::core_seconds;
 use sdtw::io::{ReadOptions, read};
-use sdtw::search::core_seconds;
 use sdtw::{Engine, EngineOptions, Progress, SearchOptions, Searcher, Signals};
 
 fn main() -> anyhow::Result<()> {

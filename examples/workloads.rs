@@ -12,6 +12,7 @@ use std::time::Instant;
 use clap::Parser;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use sdtw::internals::timed_search;
 use sdtw::io::{ReadOptions, read};
 use sdtw::{Backend, Cost, Engine, EngineOptions, Normalization, Progress};
 use sdtw::{SearchOptions, Searcher, Signals};
@@ -202,7 +203,7 @@ fn main() -> anyhow::Result<()> {
             || Searcher::with_normalization(&engine, references.clone(), workload.normalization);
         // This run also compiles the kernels.
         searcher()?.search(&queries, &workload.options, Progress::NONE)?;
-        let (matches, times) = searcher()?.timed_search(&queries, &workload.options)?;
+        let (matches, times) = timed_search(&mut searcher()?, &queries, &workload.options)?;
         let (matches, sweep_ms, mut seconds) = (matches.len(), times.sdtw_s * 1e3, f64::INFINITY);
         for _ in 0..runs {
             let start = Instant::now();

@@ -105,12 +105,12 @@ impl Engine {
     }
 
     /// The GPU, unless this is the CPU back end.
-    pub fn gpu(&self) -> Option<&Gpu> {
+    pub(crate) fn gpu(&self) -> Option<&Gpu> {
         self.gpu.as_ref()
     }
 
     /// The CPU back end on the same threads.
-    pub fn host(&self) -> Self {
+    pub(crate) fn host(&self) -> Self {
         Self { gpu: None, pool: self.pool.clone() }
     }
 
@@ -145,7 +145,7 @@ impl Engine {
     }
 
     /// Runs `work` so that its rayon calls use this engine's threads.
-    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+    pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         match &self.pool {
             Some(pool) => pool.install(work),
             None => work(),

@@ -38,12 +38,12 @@ pub enum Error {
 
 impl Error {
     /// For `map_err`: names the file that an I/O error is about.
-    pub fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self + '_ {
+    pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self + '_ {
         move |cause| Self::Io { path: path.to_owned(), cause }
     }
 
     /// For an error about a part of a batch that begins at query `first`: numbers it in the whole.
-    pub fn in_part(self, first: usize) -> Self {
+    pub(crate) fn in_part(self, first: usize) -> Self {
         match self {
             Self::Query { index, cause } => Self::Query { index: first + index, cause },
             other => other,
@@ -59,7 +59,7 @@ impl Error {
     }
 
     /// Bad content in the file at `path`.
-    pub fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
         Self::Input(format!("{}: {cause}", path.display()))
     }
 }

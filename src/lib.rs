@@ -21,24 +21,25 @@
 //! # Ok::<(), sdtw::Error>(())
 //! ```
 //!
-//! [`io::read`] makes [`Signals`] from files, [`report::Plot`] draws matches, [`nanopore`] maps raw
-//! reads, and [`kernels`] holds the normalizer, the cost matrix and the other kernels.
+//! [`io::read`] makes [`Signals`] from files, [`report::Plot`] draws matches, [`Watcher`] searches
+//! a stream, [`distance`] compares whole signals, [`nanopore`] maps raw reads, and [`kernels`] holds
+//! the normalizer, the cost matrix and the other kernels.
 
-// Without the command, what only it calls is unused.
+// Without the command, what only it calls is unused. Builds with it allow no dead code.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-#[doc(hidden)]
-pub mod catalog;
+mod catalog;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
+mod cli;
 pub mod distance;
-pub mod engine;
+mod engine;
 mod error;
-pub mod gpu;
+mod gpu;
+#[doc(hidden)]
+pub mod internals;
 pub mod io;
 pub mod kernels;
-pub mod memory;
+mod memory;
 pub mod nanopore;
 mod progress;
 #[cfg(feature = "python")]
@@ -46,7 +47,7 @@ mod python;
 pub mod report;
 #[cfg(any(feature = "cli", feature = "python"))]
 mod request;
-pub mod search;
+mod search;
 mod shard;
 mod signals;
 pub mod timing;
@@ -55,6 +56,9 @@ pub use engine::{Backend, Engine, EngineOptions};
 pub use error::{Error, Result};
 pub use kernels::pairs::Band;
 pub use progress::Progress;
-pub use search::{Cost, Match, Normalization, SearchOptions, Searcher, WatchOptions, Watcher};
+pub use search::{
+    Alignment, Cost, MAX_QUERY_LENGTH, MAX_REFERENCE_LENGTH, Match, Normalization, SearchOptions,
+    Searcher, WatchOptions, Watcher, core_seconds,
+};
 pub use shard::Shard;
 pub use signals::{MAX_CHANNELS, Signals, Value};

@@ -1,5 +1,5 @@
 //! The `sdtw` command.
 
 fn main() -> std::process::ExitCode {
-    sdtw::cli::main()
+    sdtw::internals::main()
 }

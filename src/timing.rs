@@ -1,4 +1,4 @@
-//! The timing harness that every benchmark command shares.
+//! How often the [`kernels`](crate::kernels) that time themselves run, and how long they took.
 
 use std::time::Instant;
 
@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::{Engine, Error, Result};
 
 /// Runs `work` and waits for the device; gives its result and the wall-clock seconds it took.
-pub fn timed<T>(engine: &Engine, work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
+pub(crate) fn timed<T>(engine: &Engine, work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
     let wait = || engine.gpu().map_or(Ok(()), |gpu| gpu.synchronize());
     wait()?;
     let start = Instant::now();
@@ -17,13 +17,13 @@ pub fn timed<T>(engine: &Engine, work: impl FnOnce() -> Result<T>) -> Result<(T,
 }
 
 /// How many of `runs` runs are warm-up: 2, but one run always counts.
-pub fn warm_up_runs(runs: usize) -> usize {
+pub(crate) fn warm_up_runs(runs: usize) -> usize {
     runs.saturating_sub(1).min(2)
 }
 
 /// The mean and sample standard deviation of the runs after warm-up.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Summary {
+pub(crate) struct Summary {
     /// The mean.
     pub mean: f64,
     /// The sample standard deviation; 0 for a single run.
@@ -42,7 +42,7 @@ impl Summary {
     }
 }
 
-/// How many times [`measure`] does a job.
+/// How many times a kernel is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runs {
     /// From 1 to [`Runs::MAX`] times, warm-up included.
@@ -66,7 +66,7 @@ impl Runs {
 }
 
 /// Lets a job tell [`measure`] which of its parts are kernels.
-pub struct Stopwatch<'a> {
+pub(crate) struct Stopwatch<'a> {
     engine: &'a Engine,
     kernel_s: f64,
 }
@@ -82,7 +82,7 @@ impl Stopwatch<'_> {
     }
 }
 
-/// What [`measure`] found, in seconds, over the runs after warm-up.
+/// How long a kernel took, in seconds, over the runs after warm-up.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Timing {
     /// How many runs were made, warm-up included.
@@ -98,7 +98,7 @@ pub struct Timing {
 }
 
 /// Does `job` several times; gives its last result and how long it took.
-pub fn measure<T>(
+pub(crate) fn measure<T>(
     engine: &Engine,
     runs: Runs,
     mut job: impl FnMut(&mut Stopwatch) -> Result<T>,

@@ -6,8 +6,8 @@ use std::fs;
 use std::path::Path;
 
 use common::{Run, command, testdata};
+use sdtw::internals::{kernel_count, scalar};
 use sdtw::io::{ReadOptions, read};
-use sdtw::kernels::normalize::scalar;
 use tempfile::TempDir;
 
 const BATCH: [&str; 3] = [
@@ -238,6 +238,6 @@ fn check_names_every_kernel_and_counts_no_skipped_one() {
     assert!(report.contains("Passed normalize!\n"), "{report}");
     assert!(report.contains("\nSkipped l2-cache: "), "{report}");
     let passed = report.matches("Passed ").count();
-    let skipped = sdtw::catalog::entries().count() - passed;
+    let skipped = kernel_count() - passed;
     assert!(report.ends_with(&format!("\n{passed}/{passed} tests passed, {skipped} skipped\n")));
 }

@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use common::Run;
 use libloading::Library;
-use sdtw::gpu::{Gpu, Vendor};
+use sdtw::internals::{Gpu, Vendor};
 
 const SDTW: &str = env!("CARGO_BIN_EXE_sdtw");
 

@@ -6,7 +6,8 @@ use common::{on_each_backend, seeded_runner};
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sdtw::kernels::normalize::{normalize, scalar};
+use sdtw::internals::scalar;
+use sdtw::kernels::normalize::normalize;
 use sdtw::{Engine, EngineOptions, Signals};
 
 on_each_backend!(

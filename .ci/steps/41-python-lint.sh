@@ -5,3 +5,5 @@ ruff format --no-cache --check
 ruff check --no-cache
 git ls-files -z '*.py' '*.pyi' ':!python/tests' | xargs -0 mypy --cache-dir "$TOOLS/mypy"
 cargo clippy --locked --no-default-features --features python --lib -- -D warnings
+# Dead code is an error only beside the command.
+cargo clippy --locked --features python --lib -- -D warnings

@@ -27,9 +27,9 @@ pub struct EngineArgs {
     threads: Option<usize>,
 }
 
-/// Which paths are allowed, and what they cost.
-#[derive(clap::Args)]
-pub struct ScoringArgs {
+/// What a path costs.
+#[derive(clap::Args, Clone, Copy)]
+pub struct CostArgs {
     /// The cost of pairing two samples
     #[arg(long, default_value = Cost::default().name())]
     #[arg(value_parser = one_of::<Cost>(Cost::ALL.map(Cost::name)))]
@@ -37,6 +37,13 @@ pub struct ScoringArgs {
     /// Added for every step that repeats a sample of either signal
     #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
     pub penalty: f64,
+}
+
+/// Which paths are allowed, and what they cost.
+#[derive(clap::Args, Clone, Copy)]
+pub struct ScoringArgs {
+    #[command(flatten)]
+    pub costs: CostArgs,
     /// Pair no sample of either signal with more than S of the other; 1 to 4 [default: no limit]
     #[arg(long, value_name = "S", allow_negative_numbers = true)]
     pub stretch: Option<usize>,

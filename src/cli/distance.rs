@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::common::{EngineArgs, one_of, print_note, usage_error, with_progress_bar};
-use super::input::{TwoInputArgs, protect_inputs};
-use super::search::{file_name, refuse_stray_value};
+use super::common::{CostArgs, EngineArgs, print_note, usage_error, with_progress_bar};
+use super::input::{TwoInputArgs, check_paths, file_name};
 use crate::distance::DistanceOptions;
 use crate::io::{self, Output, Wanted};
 use crate::report::matches::Format;
 use crate::report::{Caller, Labels};
 use crate::request::distance::DistanceRequest;
-use crate::{Band, Cost, Shard, Signals};
+use crate::{Band, Shard, Signals};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,13 +28,8 @@ pub struct Args {
     #[arg(long, value_name = "global", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "global", value_parser = ["global"], hide_possible_values = true)]
     normalize: Option<String>,
-    /// The cost of pairing two samples
-    #[arg(long, default_value = Cost::default().name())]
-    #[arg(value_parser = one_of::<Cost>(Cost::ALL.map(Cost::name)))]
-    cost: Cost,
-    /// Added for every step that repeats a sample of either signal
-    #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
-    penalty: f64,
+    #[command(flatten)]
+    costs: CostArgs,
     /// List the warping path of a single pair, or of each neighbour
     #[arg(long)]
     path: bool,
@@ -92,14 +86,14 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 impl Args {
     fn request(&self) -> DistanceRequest {
-        let Self { cost, band, path, nearest, .. } = *self;
+        let Self { costs: CostArgs { cost, penalty }, band, path, nearest, .. } = *self;
         let (normalize, shard) = (self.normalize.is_some(), self.shard.unwrap_or(Shard::WHOLE));
         let options = DistanceOptions { cost, band, normalize, path, shard, ..Default::default() };
-        let options = options.with_penalty(self.penalty);
+        let options = options.with_penalty(penalty);
         DistanceRequest { caller: Caller::Command, options, nearest, plot: self.plot.clone() }
     }
 
-    fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+    fn inputs(&self) -> impl Iterator<Item = &PathBuf> + Clone {
         [&self.a].into_iter().chain(&self.b)
     }
 
@@ -116,12 +110,7 @@ impl Args {
                  .npy, .csv, .tsv, .txt or .bin, by the name after -o",
             ));
         }
-        if self.plot.as_deref() == Some(self.output.as_deref().unwrap_or(Path::new("-"))) {
-            return Err(usage_error("the plot and the results need a file each"));
-        }
-        self.inputs().try_for_each(|path| refuse_stray_value(path))?;
-        self.plot.iter().try_for_each(|plot| protect_inputs(Some(plot), self.inputs()))?;
-        protect_inputs(self.output.as_deref(), self.inputs())
+        check_paths(self.inputs(), self.output.as_deref(), self.plot.as_deref())
     }
 
     /// A is read whole even by a shard, which needs its count and, without B, its signals.

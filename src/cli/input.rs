@@ -8,6 +8,8 @@ use crate::Shard;
 use crate::io::{
     self, BlankLines, ChannelAxis, Dtype, Input, Layout, Part, ReadOptions, Wanted, display_name,
 };
+use crate::report::Caller;
+use crate::request::normalize::Normalize;
 
 use super::common::{one_of, usage_error};
 
@@ -187,4 +189,36 @@ pub fn protect_reads<P: AsRef<Path>>(
         return Err(usage_error(format!("{name} is a file for reads; write the PAF elsewhere")));
     }
     Ok(())
+}
+
+/// For a command that writes results and may draw a plot: [`protect_inputs`] from both.
+pub fn check_paths<'a>(
+    inputs: impl Iterator<Item = &'a PathBuf> + Clone,
+    output: Option<&Path>,
+    plot: Option<&Path>,
+) -> anyhow::Result<()> {
+    if plot == Some(output.unwrap_or(Path::new("-"))) {
+        return Err(usage_error("the plot and the results need a file each"));
+    }
+    inputs.clone().try_for_each(|path| refuse_stray_value(path))?;
+    plot.map_or(Ok(()), |plot| protect_inputs(Some(plot), inputs.clone()))?;
+    protect_inputs(output, inputs)
+}
+
+/// What a plot calls an input.
+pub fn file_name(path: &Path) -> String {
+    display_name(path).file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+/// `--normalize rolling` reads as the bare flag and a file, so that `--normalize q r` works.
+fn refuse_stray_value(path: &Path) -> anyhow::Result<()> {
+    let normalize = Normalize::ALL.map(|way| ("normalize", way.name()));
+    let channels = ChannelAxis::ALL.map(|axis| ("channels", axis.name()));
+    match normalize.iter().chain(&channels).find(|(_, value)| path == Path::new(value)) {
+        Some((option, value)) if !path.exists() => Err(usage_error(format!(
+            "there is no file {value:?}; for the flag's value, write {}",
+            Caller::Command.choice(option, value)
+        ))),
+        _ => Ok(()),
+    }
 }

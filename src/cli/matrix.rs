@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use crate::Shard;
 use crate::io::{Wanted, write_scaled_matrix};
 use crate::kernels::matrix::{CORE_SECONDS, Matrix, MatrixOptions, Mode, matrix};
 use crate::report::notes;
-use crate::{Cost, Shard};
 
-use super::common::{EngineArgs, one_of, print_note, usage_error, with_progress_bar};
+use super::common::{
+    CostArgs, EngineArgs, ScoringArgs, one_of, print_note, usage_error, with_progress_bar,
+};
 use super::input::{TwoInputArgs, protect_inputs};
 
 #[derive(clap::Args)]
@@ -23,16 +25,8 @@ pub struct Args {
     #[arg(long, default_value = "global")]
     #[arg(value_parser = one_of::<Mode>(Mode::ALL.map(Mode::name)))]
     mode: Mode,
-    /// The cost of pairing two samples
-    #[arg(long, default_value = "squared")]
-    #[arg(value_parser = one_of::<Cost>(Cost::ALL.map(Cost::name)))]
-    cost: Cost,
-    /// Added for every step that repeats a sample
-    #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
-    penalty: f64,
-    /// Pair no sample of either signal with more than S of the other; 1 to 4 [default: no limit]
-    #[arg(long, value_name = "S", allow_negative_numbers = true)]
-    stretch: Option<usize>,
+    #[command(flatten)]
+    scoring: ScoringArgs,
     /// Z-normalize both signals first
     #[arg(long)]
     normalize: bool,
@@ -43,7 +37,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let Args { mode, cost, penalty, stretch, normalize, .. } = args;
+    let ScoringArgs { costs: CostArgs { cost, penalty }, stretch } = args.scoring;
+    let Args { mode, normalize, .. } = args;
     let options = MatrixOptions { mode, cost, stretch, normalize, ..MatrixOptions::default() };
     let options = options.with_penalty(penalty);
     options.validate().map_err(usage_error)?;

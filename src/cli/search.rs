@@ -1,15 +1,17 @@
 //! `sdtw search`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::common::{EngineArgs, one_of, print_note, usage_error, with_progress_bar};
-use super::input::{TwoInputArgs, protect_inputs};
-use crate::io::{ChannelAxis, Input, Output, Wanted, display_name};
+use super::common::{
+    CostArgs, EngineArgs, ScoringArgs, one_of, print_note, usage_error, with_progress_bar,
+};
+use super::input::{TwoInputArgs, check_paths, file_name};
+use crate::io::{Input, Output, Wanted, display_name};
 use crate::report::matches::Format;
 use crate::report::{Caller, Labels};
 use crate::request::normalize::{Normalize, normalization};
 use crate::request::search::{Prepared, Queries, SearchRequest};
-use crate::{Band, Cost, SearchOptions, Shard, Signals, search};
+use crate::{Band, SearchOptions, Shard, Signals, search};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,16 +33,8 @@ pub struct Args {
     /// the length such as 5% [default: 10%]
     #[arg(long, value_name = "B", allow_hyphen_values = true)]
     band: Option<Band>,
-    /// The cost of pairing two samples
-    #[arg(long, default_value = Cost::default().name())]
-    #[arg(value_parser = one_of::<Cost>(Cost::ALL.map(Cost::name)))]
-    cost: Cost,
-    /// Added for every step that repeats a sample of either signal
-    #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
-    penalty: f64,
-    /// Pair no sample of either signal with more than S of the other; 1 to 4 [default: no limit]
-    #[arg(long, value_name = "S", allow_negative_numbers = true)]
-    stretch: Option<usize>,
+    #[command(flatten)]
+    scoring: ScoringArgs,
     /// Up to K matches a query, sharing no sample [default: 1, or no limit with --max-cost]
     #[arg(long, value_name = "K", allow_negative_numbers = true)]
     top: Option<usize>,
@@ -78,7 +72,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         normalization(request.caller, args.normalize, args.rolling_window, args.band);
     let normalization = normalization.map_err(usage_error)?;
     request.suits(normalization).map_err(usage_error)?;
-    args.check_paths()?;
+    let inputs = args.references.iter().chain([&args.queries]);
+    check_paths(inputs, args.output.as_deref(), args.plot.as_deref())?;
     args.engine.limit_threads();
     // Opened first, so that a bad path does not cost a whole search.
     let mut output = Output::create(args.output.as_deref())?;
@@ -105,7 +100,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 impl Args {
     fn request(&self) -> SearchRequest {
-        let Self { cost, penalty, stretch, top, max_cost, overlap, path, shard, .. } = *self;
+        let ScoringArgs { costs: CostArgs { cost, penalty }, stretch } = self.scoring;
+        let Self { top, max_cost, overlap, path, shard, .. } = *self;
         let options =
             SearchOptions { cost, stretch, top, overlap, path, ..SearchOptions::default() };
         SearchRequest {
@@ -118,16 +114,6 @@ impl Args {
 
     fn format(&self) -> Format {
         self.format.unwrap_or_else(|| Format::of_file(self.output.as_deref()))
-    }
-
-    fn check_paths(&self) -> anyhow::Result<()> {
-        if self.plot.as_deref() == Some(self.output.as_deref().unwrap_or(Path::new("-"))) {
-            return Err(usage_error("the plot and the results need a file each"));
-        }
-        let inputs = || self.references.iter().chain([&self.queries]);
-        inputs().try_for_each(|path| refuse_stray_value(path))?;
-        self.plot.iter().try_for_each(|plot| protect_inputs(Some(plot), inputs()))?;
-        protect_inputs(self.output.as_deref(), inputs())
     }
 
     /// The signals of all reference files. Those of a single file stay where they are.
@@ -166,22 +152,5 @@ impl Args {
             (several, _) => format!("{} references", several.len()),
         };
         Labels { title: format!("{} in {searched}", file_name(&self.queries)), ..labels }
-    }
-}
-
-pub(super) fn file_name(path: &Path) -> String {
-    display_name(path).file_name().unwrap_or_default().to_string_lossy().into()
-}
-
-/// `--normalize rolling` reads as the bare flag and a file, so that `--normalize q r` works.
-pub(super) fn refuse_stray_value(path: &Path) -> anyhow::Result<()> {
-    let normalize = Normalize::ALL.map(|way| ("normalize", way.name()));
-    let channels = ChannelAxis::ALL.map(|axis| ("channels", axis.name()));
-    match normalize.iter().chain(&channels).find(|(_, value)| path == Path::new(value)) {
-        Some((option, value)) if !path.exists() => Err(usage_error(format!(
-            "there is no file {value:?}; for the flag's value, write {}",
-            Caller::Command.choice(option, value)
-        ))),
-        _ => Ok(()),
     }
 }

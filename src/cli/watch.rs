@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::common::{EngineArgs, ScoringArgs, print_note, usage_error};
+use super::common::{CostArgs, EngineArgs, ScoringArgs, print_note, usage_error};
 use super::input::{TwoInputArgs, protect_inputs};
 use crate::io::{Stream, Wanted};
 use crate::report::{matches::StreamTable, notes};
@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let ScoringArgs { cost, penalty, stretch } = args.scoring;
+    let ScoringArgs { costs: CostArgs { cost, penalty }, stretch } = args.scoring;
     let options = WatchOptions { max_cost: args.max_cost, cost, penalty, stretch };
     options.validate().map_err(usage_error)?;
     protect_inputs(None, [&args.queries, &args.file])?;

@@ -10,8 +10,8 @@ use std::{
 
 use bytemuck::Pod;
 
+use super::Arg;
 use super::driver::{DevicePtr, Driver};
-use super::{Arg, Gpu};
 use crate::{Error, Result};
 
 /// An array in device memory, freed on drop. A range outside it is a bug, and panics.
@@ -39,12 +39,8 @@ impl<T: Pod> Buffer<T> {
         self.len
     }
 
-    /// Refuses a buffer of another device than `gpu`'s, whose address would mean something else.
-    pub fn require_on(&self, gpu: &Gpu) -> Result<()> {
-        self.require_device_of(&gpu.driver)
-    }
-
-    fn require_device_of(&self, driver: &Driver) -> Result<()> {
+    /// Refuses a buffer of another device than `driver`'s, whose address would mean something else.
+    pub(super) fn require_device_of(&self, driver: &Driver) -> Result<()> {
         match self.driver.shares_device_with(driver) {
             true => Ok(()),
             false => Err(Error::Backend("a buffer of one GPU was given to another".into())),

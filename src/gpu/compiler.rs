@@ -60,11 +60,6 @@ impl Compiler {
         Ok(compiler)
     }
 
-    /// The flags that every kernel is compiled with.
-    pub fn options(&self) -> &[String] {
-        &self.options
-    }
-
     /// Loads the library, and fails unless it knows the target.
     pub fn verify(&self) -> Result<()> {
         self.load().map(drop)

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use libloading::Library;
 
-use super::driver::{Calls, DevicePtr, Platform, Status, Stream};
-use super::library::{self, symbol};
+use super::driver::{Calls, DevicePtr, Platform, Stream};
+use super::library::{self, Status, symbol};
 use super::{Compiler, DeviceInfo, Target, Vendor, nvrtc};
 use crate::Result;
 

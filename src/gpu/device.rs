@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use super::cuda::Cuda;
 use super::driver::{Driver, Platform, RawFunction};
 use super::hip::Hip;
-use super::{Arg, Buffer, Compiler, DeviceInfo, Kernel, Pinned, Target, Vendor};
+use super::{Arg, Buffer, Compiler, DeviceInfo, Kernel, Launch, Pinned, Target, Vendor};
 use crate::Result;
 
 /// A vendor's runtime that sees at least one GPU.
@@ -66,26 +66,9 @@ impl Runtime {
 /// An open GPU with the kernels loaded so far. Clones share it, from any thread.
 #[derive(Clone)]
 pub struct Gpu {
-    pub(super) driver: Arc<Driver>,
+    driver: Arc<Driver>,
     compiler: Arc<Compiler>,
     loaded: Arc<Mutex<HashMap<Kernel, RawFunction>>>,
-}
-
-/// The shape of a launch.
-#[derive(Clone, Copy, Debug)]
-pub struct Launch {
-    /// Blocks along x, y and z.
-    pub blocks: [u32; 3],
-    /// Threads in a block, all along x.
-    pub threads: u32,
-}
-
-impl Launch {
-    /// `blocks` blocks in a line. Kernels loop over work that 32 bits of threads do not cover.
-    pub fn line(blocks: usize, threads: usize) -> Self {
-        let narrow = |count| u32::try_from(count).expect("a launch size fits in 32 bits");
-        Self { blocks: [narrow(blocks), 1, 1], threads: narrow(threads) }
-    }
 }
 
 impl Gpu {
@@ -158,6 +141,13 @@ impl Gpu {
         buffer.require_on(self)?;
         self.driver
             .set_persisting_window(buffer.address(0), len.min(buffer.capacity()) * size_of::<T>())
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    /// Refuses a buffer of another device than `gpu`'s.
+    pub fn require_on(&self, gpu: &Gpu) -> Result<()> {
+        self.require_device_of(&gpu.driver)
     }
 }
 

@@ -10,11 +10,10 @@ use hip_sys::runtime::{
     hipEvent_t as Event, hipFunction_t, hipModule_t as Module, hipStreamNonBlocking,
 };
 
+use super::library::Status;
 use super::{Compiler, DeviceInfo, Launch, Target};
 use crate::Result;
 
-/// What a call returns; 0 is success.
-pub(super) type Status = c_uint;
 pub(super) type Stream = hip_sys::runtime::hipStream_t;
 /// An address in device memory.
 pub(super) type DevicePtr = u64;

@@ -7,8 +7,8 @@ use std::{env, io, mem};
 
 use hip_sys::runtime::{self as sys, hipDeviceAttribute_t};
 
-use super::driver::{Calls, Platform, Status};
-use super::library::{self, required};
+use super::driver::{Calls, Platform};
+use super::library::{self, Status, required};
 use super::rocm::{self, HOW_TO_INSTALL};
 use super::{Compiler, DeviceInfo, Target, Vendor, hiprtc};
 use crate::Result;

@@ -5,8 +5,7 @@ use std::ffi::c_char;
 use std::path::{Path, PathBuf};
 use std::ptr::null;
 
-use super::driver::Status;
-use super::library::{self, required, symbol};
+use super::library::{self, Status, required, symbol};
 use super::rtc::Rtc;
 use super::{Vendor, rocm};
 use crate::Result;

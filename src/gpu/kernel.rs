@@ -85,3 +85,20 @@ impl<T: Pod> Arg for T {
         bytemuck::bytes_of(self)
     }
 }
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    /// Blocks along x, y and z.
+    pub blocks: [u32; 3],
+    /// Threads in a block, all along x.
+    pub threads: u32,
+}
+
+impl Launch {
+    /// `blocks` blocks in a line. Kernels loop over work that 32 bits of threads do not cover.
+    pub fn line(blocks: usize, threads: usize) -> Self {
+        let narrow = |count| u32::try_from(count).expect("a launch size fits in 32 bits");
+        Self { blocks: [narrow(blocks), 1, 1], threads: narrow(threads) }
+    }
+}

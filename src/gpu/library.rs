@@ -10,6 +10,9 @@ use std::{env, fs, iter, mem};
 use libloading::Library;
 use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
 
+/// What a call into a vendor's library returns; 0 is success.
+pub(super) type Status = std::ffi::c_uint;
+
 /// Where one library may be.
 pub(super) struct Search {
     /// Its file names, the preferred one first.

@@ -3,8 +3,7 @@
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 
-use super::driver::Status;
-use super::library::{self, Search, symbol};
+use super::library::{self, Search, Status, symbol};
 use super::rtc::Rtc;
 use super::{Vendor, pip};
 use crate::Result;

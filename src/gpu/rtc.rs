@@ -5,8 +5,7 @@ use std::ptr::null_mut;
 
 use hip_sys::rtc::hiprtcProgram as Program;
 
-use super::driver::Status;
-use super::library;
+use super::library::{self, Status};
 
 type Strings = *mut *const c_char;
 type GetSize = unsafe extern "C" fn(Program, *mut usize) -> Status;

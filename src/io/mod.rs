@@ -13,6 +13,8 @@ mod float;
 #[cfg(feature = "formats")]
 mod foreign;
 #[cfg(feature = "formats")]
+mod input;
+#[cfg(feature = "formats")]
 mod layout;
 #[cfg(feature = "formats")]
 mod numbers;
@@ -46,8 +48,9 @@ pub(crate) use overwrite::refuse_to_overwrite;
 #[cfg(feature = "formats")]
 pub use {
     dtype::Dtype,
+    input::{Input, Matrix, Part},
     options::{BlankLines, ChannelAxis, Layout, ReadOptions, Wanted},
-    read::{Input, Matrix, Part, read, read_matrix, read_shard},
+    read::{read, read_matrix, read_shard},
     table::Table,
     write::{write_matrix, write_signals},
 };

@@ -65,7 +65,7 @@ impl Output {
     /// Makes every later [`finish`](Self::finish) of a file fail. A signal handler may call this.
     ///
     /// Ctrl-C also ends the program that feeds this one, so the input may have been cut short.
-    pub fn refuse_to_finish() {
+    pub(crate) fn refuse_to_finish() {
         IS_ENDING.store(true, Ordering::SeqCst);
     }
 
@@ -73,7 +73,7 @@ impl Output {
     /// begin or finish a file meanwhile.
     ///
     /// Where a file system has no unnamed files, as with NFS, unfinished ones would stay behind.
-    pub fn discard_all_and(end: impl FnOnce()) {
+    pub(crate) fn discard_all_and(end: impl FnOnce()) {
         let mut drafts = drafts();
         drafts.clear();
         end();

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use zip::write::{SimpleFileOptions, ZipWriter};
 
 use super::float::{push_float, push_wide_float};
+use super::input::Form;
 use super::overwrite::FileId;
-use super::read::Form;
 use super::source::extension;
 use super::{ChannelAxis, Input, Output, foreign};
 use crate::{Error, Result, Signals, memory};

@@ -13,7 +13,7 @@ use crate::gpu::{Kernel, Target};
 use crate::{Engine, Result};
 
 /// What `check`, `compile` and the AMD tests need to know of a kernel.
-pub struct Entry {
+pub(crate) struct Entry {
     /// The name that reports use.
     pub name: &'static str,
     /// The specialisations that the host side chooses on a target.
@@ -24,7 +24,7 @@ pub struct Entry {
 
 /// How a comparison with the scalar version ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub(crate) enum Verdict {
     /// Every result agreed.
     Passed,
     /// The input and the first difference.

@@ -1,36 +1,18 @@
 //! `distance` and `nearest`.
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyTuple};
+use pyo3::types::PyTuple;
 
 use super::kernels::matrix_array;
+use super::keywords::band;
 use super::search::path_array;
 use super::{Batch, Keywords, Placement, warn, work};
 use crate::distance::{DistanceOptions, Neighbour};
 use crate::report::{Caller, Labels};
 use crate::request::distance::{Batches, DistanceRequest};
-use crate::{Band, Engine, Progress, Result, Shard};
-
-/// An int is samples, and a float a share.
-pub fn band(keywords: &Keywords) -> PyResult<Option<Band>> {
-    if keywords.is_text("band")? {
-        return keywords.parse("band");
-    }
-    if keywords.get::<Bound<PyAny>>("band")?.is_instance_of::<PyBool>() {
-        return Err(PyTypeError::new_err("band: give an int of samples, or a float share"));
-    }
-    match keywords.get::<Option<i128>>("band") {
-        Ok(_) => Ok(keywords.count("band")?.map(Band::Samples)),
-        // By way of its digits, so that a float32 of 0.29 is not less than 29%.
-        Err(_) => {
-            let (share, digits) =
-                (keywords.get("band")?, keywords.get::<Bound<PyAny>>("band")?.str()?);
-            Ok(Some(Band::Share(digits.to_cow()?.parse().unwrap_or(share))))
-        }
-    }
-}
+use crate::{Engine, Progress, Result, Shard};
 
 fn options(keywords: &Keywords) -> PyResult<DistanceOptions> {
     if keywords.is_text("normalize")? && keywords.get::<String>("normalize")? != "global" {

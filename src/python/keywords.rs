@@ -4,7 +4,9 @@ use std::{fmt::Display, str::FromStr};
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyBool, PyDict, PyString};
+
+use crate::Band;
 
 /// The `locals()` of a function in `python/sdtw`, whose signature holds the defaults.
 #[derive(FromPyObject)]
@@ -50,5 +52,24 @@ impl<'py> Keywords<'py> {
         let refuse = |cause| PyValueError::new_err(format!("{name}: {cause}"));
         let text: Option<String> = self.get(name)?;
         text.map(|text| text.parse().map_err(refuse)).transpose()
+    }
+}
+
+/// An int is samples, and a float a share.
+pub fn band(keywords: &Keywords) -> PyResult<Option<Band>> {
+    if keywords.is_text("band")? {
+        return keywords.parse("band");
+    }
+    if keywords.get::<Bound<PyAny>>("band")?.is_instance_of::<PyBool>() {
+        return Err(PyTypeError::new_err("band: give an int of samples, or a float share"));
+    }
+    match keywords.get::<Option<i128>>("band") {
+        Ok(_) => Ok(keywords.count("band")?.map(Band::Samples)),
+        // By way of its digits, so that a float32 of 0.29 is not less than 29%.
+        Err(_) => {
+            let (share, digits) =
+                (keywords.get("band")?, keywords.get::<Bound<PyAny>>("band")?.str()?);
+            Ok(Some(Band::Share(digits.to_cow()?.parse().unwrap_or(share))))
+        }
     }
 }

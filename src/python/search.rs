@@ -6,9 +6,9 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 
-use super::distance::band;
+use super::keywords::band;
 use super::{Batch, Keywords, Placement, warn, work};
-use crate::report::matches::{Found, has_wide_cost};
+use crate::report::matches::Found;
 use crate::report::{Caller, Labels};
 use crate::request::normalize::{self, Normalize};
 use crate::request::search::{Prepared, Queries, SearchRequest};
@@ -106,7 +106,7 @@ impl<'py> Columns<'py> {
             rank: column(|found| found.rank),
             start: column(|found| found.start),
             end: column(|found| found.end),
-            cost: match matches.iter().any(has_wide_cost) {
+            cost: match matches.iter().any(|it| f64::from(it.cost) != it.wide_cost) {
                 true => PyArray1::from_iter(py, matches.iter().map(|it| it.wide_cost)).into_any(),
                 false => PyArray1::from_iter(py, matches.iter().map(|it| it.cost)).into_any(),
             },

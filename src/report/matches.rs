@@ -161,11 +161,6 @@ pub(super) fn push_path(line: &mut Vec<u8>, path: Option<&[[usize; 2]]>) -> io::
 
 type Names<'a> = Option<&'a [String]>;
 
-/// Whether float32 cannot hold the cost.
-pub(crate) fn has_wide_cost(found: &Match) -> bool {
-    f64::from(found.cost) != found.wide_cost
-}
-
 /// Appends the cost with the fewest digits that read back exactly.
 pub(super) fn push_cost(line: &mut Vec<u8>, found: &Match) {
     push_either_cost(line, found.cost, found.wide_cost);

@@ -31,7 +31,7 @@ pub struct StageTimes {
 
 impl Searcher<'_> {
     /// Like [`search`](Self::search), but takes one stage at a time, and times it.
-    pub fn timed_search(
+    pub(crate) fn timed_search(
         &mut self,
         queries: &Signals,
         options: &SearchOptions,

@@ -1,5 +1,6 @@
 use proptest::prelude::*;
-use sdtw::kernels::dice::{Roll, probability, scalar};
+use sdtw::internals::scalar;
+use sdtw::kernels::dice::{Roll, probability};
 use sdtw::timing::Runs;
 use sdtw::{Engine, Progress};
 

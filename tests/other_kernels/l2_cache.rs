@@ -1,4 +1,5 @@
-use sdtw::kernels::l2_cache::{Sizes, measure, scalar};
+use sdtw::internals::{gpu, scalar};
+use sdtw::kernels::l2_cache::{Sizes, measure};
 use sdtw::timing::Runs;
 
 use crate::common::GPU;
@@ -18,7 +19,7 @@ fn the_closed_form_is_what_sweeping_leaves() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_times_each_size_and_restores_the_set_aside() {
-    let gpu = GPU.gpu().unwrap();
+    let gpu = gpu(&GPU).unwrap();
     let has_window = gpu.info().max_persisting_l2 > 0;
     let earlier = has_window.then(|| gpu.set_persisting_l2(0).unwrap());
     let rows = measure(&GPU, Sizes::new(3, &[1, 2]).unwrap(), Runs::Exactly(2)).unwrap();

@@ -1,7 +1,8 @@
 use std::fs;
 
 use proptest::prelude::*;
-use sdtw::kernels::matmul::{Shape, multiply, random_factors, scalar, validate};
+use sdtw::internals::scalar;
+use sdtw::kernels::matmul::{Shape, multiply, random_factors, validate};
 use sdtw::timing::Runs;
 use sdtw::{Engine, EngineOptions};
 

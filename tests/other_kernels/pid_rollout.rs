@@ -1,7 +1,8 @@
 use proptest::{collection::vec, prelude::*};
-use sdtw::kernels::pid_rollout::benchmark::{self, Differences};
+use sdtw::internals::benchmark::{self, Differences};
+use sdtw::internals::scalar;
 use sdtw::kernels::pid_rollout::{
-    Gains, Loop, MAX_DELAY, Outcome, Problem, Settings, best_candidates, scalar,
+    Gains, Loop, MAX_DELAY, Outcome, Problem, Settings, best_candidates,
 };
 use sdtw::timing::Runs;
 use sdtw::{Engine, Progress};

@@ -14,8 +14,8 @@ mod lines;
 mod raw;
 mod signals;
 
+use super::input::Form;
 use super::numbers::Numbers;
-use super::read::Form;
 use super::source::{Format, Source};
 use super::{BlankLines, Layout, ReadOptions};
 use crate::{Error, Result};

@@ -3,7 +3,7 @@
 mod gpu;
 mod join;
 mod plan;
-pub mod scalar;
+pub(crate) mod scalar;
 mod simd;
 
 use rand::{RngExt, SeedableRng};

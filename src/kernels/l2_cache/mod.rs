@@ -1,7 +1,7 @@
 //! Measures what pinning hot data in a GPU's L2 cache gains while other data streams past it.
 
 mod gpu;
-pub mod scalar;
+pub(crate) mod scalar;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

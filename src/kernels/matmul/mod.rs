@@ -2,7 +2,7 @@
 
 mod cpu;
 mod gpu;
-pub mod scalar;
+pub(crate) mod scalar;
 mod tiling;
 mod validate;
 

@@ -1,10 +1,10 @@
 //! Z-normalization: `(x - mu) / sigma` for each signal, with the population sigma.
 
 mod channels;
-pub mod gpu;
+pub(crate) mod gpu;
 pub(crate) mod moving;
 pub(crate) mod rolling;
-pub mod scalar;
+pub(crate) mod scalar;
 mod simd;
 mod unit;
 

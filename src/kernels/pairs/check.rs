@@ -4,7 +4,8 @@ use fearless_simd::Level;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::table::{self, Tuning};
+use super::every::tuned;
+use super::table::Tuning;
 use super::windows::{self, Hit, Question, Scanner, Slab, Slabs};
 use super::{Band, Comparison, gpu, scalar};
 use crate::gpu::Kernel;
@@ -90,7 +91,7 @@ impl Trial<'_> {
             let columns = b.unwrap_or(a).count();
             let mut costs = vec![0.0; a.count() * columns];
             let mut rows: Vec<_> = costs.chunks_mut(columns).collect();
-            table::tuned(self.engine, (a, b), comparison, tuning, &mut rows, Progress::NONE)?;
+            tuned(self.engine, (a, b), comparison, tuning, &mut rows, Progress::NONE)?;
             for (at, got) in costs.into_iter().enumerate() {
                 let (a, b) = (a.get(at / columns), b.unwrap_or(a).get(at % columns));
                 let expected = scalar::cost(a, b, comparison);

@@ -7,6 +7,7 @@
 mod band;
 mod blocks;
 mod check;
+mod every;
 mod gpu;
 mod lanes;
 pub(crate) mod scalar;
@@ -14,7 +15,8 @@ mod table;
 pub(crate) mod windows;
 
 pub use band::Band;
-pub(crate) use table::{Sink, for_each_pair};
+pub(crate) use every::for_each_pair;
+pub(crate) use table::Sink;
 
 use fearless_simd::Level;
 

@@ -6,11 +6,10 @@ use std::ops::Range;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::gpu::{GpuTable, QUEUES};
 use super::lanes::{COLUMN_STEP, Group, LANES};
 use super::{Comparison, blocks};
 use crate::progress::Meter;
-use crate::{Engine, Progress, Result, Signals};
+use crate::{Result, Signals};
 
 /// Cells that one CPU task takes, and that pass between two reports: a millisecond or so.
 const TASK_CELLS: usize = 1 << 25;
@@ -50,88 +49,16 @@ impl Default for Tuning {
     }
 }
 
-/// Gives sink `i` the cost of signal `i` of `a` against each signal of `b`.
-///
-/// Without `b`, that is each *other* signal of `a`, and each pair is computed once.
-pub fn for_each_pair<S: Sink>(
-    engine: &Engine,
-    (a, b): (&Signals, Option<&Signals>),
-    comparison: Comparison,
-    sinks: &mut [S],
-    progress: Progress,
-) -> Result<()> {
-    tuned(engine, (a, b), comparison, Tuning::default(), sinks, progress)
-}
-
-pub fn tuned<S: Sink>(
-    engine: &Engine,
-    (a, b): (&Signals, Option<&Signals>),
-    comparison: Comparison,
-    tuning: Tuning,
-    sinks: &mut [S],
-    progress: Progress,
-) -> Result<()> {
-    let (a, b) = (Sorted::new(a), b.map(Sorted::new));
-    // The larger batch fills the lanes better.
-    let (shared, lanes) = match &b {
-        None => (&a, &a),
-        Some(b) if b.count() >= a.count() => (&a, b),
-        Some(b) => (b, &a),
-    };
-    let mut table =
-        Table { shared, lanes, is_triangular: b.is_none(), width: LANES, comparison, tuning };
-    let gpu = engine.gpu().filter(|_| !table.has_few_long_pairs(engine.threads()));
-    table.width = gpu.map_or(LANES, |gpu| gpu.info().target.wave);
-
-    let mut unsorted: Vec<_> = sinks.iter_mut().map(Some).collect();
-    let mut sinks: Vec<_> = a.order.iter().filter_map(|&index| unsorted[index].take()).collect();
-    let mut deliver = |panel: &Panel, costs: &[f32]| {
-        if std::ptr::eq(shared, &a) {
-            table.deliver_to_shared(panel, costs, &mut sinks);
-        }
-        if std::ptr::eq(lanes, &a) {
-            table.deliver_to_lanes(panel, costs, &mut sinks);
-        }
-    };
-
-    let panels = table.panels();
-    let largest = panels.iter().map(|panel| table.size(panel)).max().unwrap_or(0);
-    let meter = Meter::new(progress, panels.iter().map(|panel| panel.work).sum::<f64>().max(1.0));
-    let mut costs = vec![0.0; largest];
-    let Some(gpu) = gpu else {
-        return engine.install(|| {
-            panels.iter().try_for_each(|panel| {
-                table.fill(panel, &mut costs, |_| true, &meter)?;
-                deliver(panel, &costs);
-                Ok(())
-            })
-        });
-    };
-    let mut device = GpuTable::new(gpu, &table, &panels)?;
-    let mut waiting = panels.iter().enumerate();
-    waiting.by_ref().take(QUEUES).try_for_each(|(index, panel)| device.launch(index, panel))?;
-    for (index, panel) in panels.iter().enumerate() {
-        device.read(index, &mut costs[..table.size(panel)])?;
-        waiting.next().map_or(Ok(()), |(index, next)| device.launch(index, next))?;
-        engine.install(|| {
-            let is_left_out = |group| table.is_too_ragged_for_a_gpu(group);
-            table.fill(panel, &mut costs, is_left_out, &meter).map(|()| deliver(panel, &costs))
-        })?;
-        meter.add(panel.work as usize)?;
-    }
-    Ok(())
-}
-
 /// A batch from its longest signal to its shortest, so that a group's are about equally long.
 pub struct Sorted<'a> {
     pub signals: Vec<&'a [f32]>,
     /// The place of each in the batch.
-    order: Vec<usize>,
+    pub order: Vec<usize>,
     channels: usize,
 }
 
 impl<'a> Sorted<'a> {
-    fn new(batch: &'a Signals) -> Self {
+    pub fn new(batch: &'a Signals) -> Self {
         let mut order: Vec<usize> = (0..batch.count()).collect();
         order.sort_by_key(|&index| Reverse(batch.length(index)));
         let signals = order.iter().map(|&index| batch.get(index)).collect();
@@ -152,7 +79,7 @@ pub struct Panel {
     pub shared: Range<usize>,
     pub groups: Range<usize>,
     /// The sum of `length × length` over its pairs, by which progress is counted.
-    work: f64,
+    pub work: f64,
 }
 
 pub struct Table<'a> {
@@ -163,7 +90,7 @@ pub struct Table<'a> {
     /// The lanes in a group.
     pub width: usize,
     pub comparison: Comparison,
-    tuning: Tuning,
+    pub tuning: Tuning,
 }
 
 impl Table<'_> {
@@ -202,7 +129,7 @@ impl Table<'_> {
     }
 
     /// A GPU gives a pair one lane, so it cannot finish before that lane has done the longest.
-    fn has_few_long_pairs(&self, threads: usize) -> bool {
+    pub fn has_few_long_pairs(&self, threads: usize) -> bool {
         let partner = self.first_partner(0).min(self.lanes.count() - 1);
         let longest = self.shared.length(0) as f64 * self.lanes.length(partner) as f64;
         let per_thread = self.work().sum::<f64>() / threads as f64;
@@ -217,7 +144,7 @@ impl Table<'_> {
         self.tuning.by_pairs.unwrap_or(is_wasteful)
     }
 
-    fn panels(&self) -> Vec<Panel> {
+    pub fn panels(&self) -> Vec<Panel> {
         let mut panels: Vec<Panel> = Vec::new();
         for (index, work) in self.work().enumerate() {
             match panels.last_mut() {
@@ -241,7 +168,7 @@ impl Table<'_> {
     }
 
     /// Computes the wanted groups of a panel on the CPU.
-    fn fill(
+    pub fn fill(
         &self,
         panel: &Panel,
         costs: &mut [f32],
@@ -330,7 +257,7 @@ impl Table<'_> {
         })
     }
 
-    fn deliver_to_shared<S: Sink>(&self, panel: &Panel, costs: &[f32], sinks: &mut [&mut S]) {
+    pub fn deliver_to_shared<S: Sink>(&self, panel: &Panel, costs: &[f32], sinks: &mut [&mut S]) {
         let sinks = sinks[panel.shared.clone()].par_iter_mut().zip(panel.shared.clone());
         sinks.for_each(|(sink, index)| {
             let groups = costs.chunks(panel.shared.len() * self.width);
@@ -345,7 +272,7 @@ impl Table<'_> {
         });
     }
 
-    fn deliver_to_lanes<S: Sink>(&self, panel: &Panel, costs: &[f32], sinks: &mut [&mut S]) {
+    pub fn deliver_to_lanes<S: Sink>(&self, panel: &Panel, costs: &[f32], sinks: &mut [&mut S]) {
         // Few enough that their costs stay in the cache while each sink takes its own.
         const TOGETHER: usize = 64;
         let groups = sinks[panel.groups.start * self.width..].par_chunks_mut(self.width);

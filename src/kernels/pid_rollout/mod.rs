@@ -1,9 +1,9 @@
 //! Scores candidate PID gains on control loops by simulating each pair, and picks the best.
 
-pub mod benchmark;
+pub(crate) mod benchmark;
 mod gpu;
 mod problem;
-pub mod scalar;
+pub(crate) mod scalar;
 mod simd;
 
 use bytemuck::{Pod, Zeroable};
@@ -55,7 +55,7 @@ fn winner(outcomes: impl IntoIterator<Item = Outcome>) -> Option<Outcome> {
 }
 
 /// Each loop's best candidate, or `None` where no score is finite, and the time that it took.
-/// Every back end gives the bytes of [`scalar::best_candidate`].
+/// Every back end gives the same bytes.
 pub fn best_candidates(
     engine: &Engine,
     problem: &Problem,

@@ -206,9 +206,9 @@ pub trait Operands<S: Simd> {
     ) {
         for channel in 0..channels {
             self.begin_channel(channel);
-            for at in 0..cells.len() {
+            for (at, cell) in cells.iter_mut().enumerate() {
                 let (q, r) = self.get(channel, at);
-                cells[at] = cells[at].add_channel(cost, q, r);
+                *cell = cell.add_channel(cost, q, r);
             }
         }
     }
