@@ -106,13 +106,15 @@ def windows(args: argparse.Namespace, place: dict[str, Any]) -> None:
             queries = np.stack([recording[start : start + length] for start in starts])
             few = queries[: PEER_QUERIES if name == "ECG" else 1]
             if args.backend == "cpu":
-                ours = float(np.mean([fastest(partial(search, query), 1) for query in few]))
+                ours = float(np.mean([fastest(partial(search, queries=query), 1) for query in few]))
             else:
-                ours = fastest(partial(search, queries)) / len(queries)
+                ours = fastest(partial(search, queries=queries)) / len(queries)
             cells = [f"{name}, {length:,}", f"{ours * 1e3:.3g}"]
             if args.ucr:
                 seconds, best = np.transpose([ucr_suite(args.ucr, it, reference) for it in few])
-                assert (search(few).start == best).all(), "the UCR Suite found other windows"
+                assert (search(queries=few).start == best).all(), (
+                    "the UCR Suite found other windows"
+                )
                 cells += [f"{seconds.mean() * 1e3:,.0f}", f"{seconds.mean() / ours:,.1f}×"]
             row(*cells)
 

@@ -21,6 +21,7 @@ import numpy as np
 from dtaidistance.subsequence.dtw import subsequence_alignment
 from librosa.sequence import dtw
 from numpy.typing import NDArray
+from tslearn.metrics import dtw as tslearn_dtw
 from tslearn.metrics import dtw_subsequence_path
 from tslearn.preprocessing import TimeSeriesScalerMeanVariance
 
@@ -72,6 +73,7 @@ def of_dtaidistance(query: Signal, reference: Signal, penalty: float = 0) -> Mat
     # It squares its penalty. Its best_match() would pass over matches of one sample.
     alignment = subsequence_alignment(query, reference, penalty=math.sqrt(penalty), use_c=True)
     match = alignment.get_match(int(np.argmin(alignment.matching_function())))
+    assert math.isclose(match.value, match.distance / len(query))
     return Match.of_peer(match.distance**2, match.path)
 
 
@@ -150,11 +152,38 @@ def check_top_and_stretch() -> None:
     parts = [part for pair in zip(between, warped, strict=True) for part in pair]
     reference = np.concatenate(parts)
     alignment = subsequence_alignment(query[:, 0], reference[:, 0], penalty=0, use_c=True)
-    theirs = sorted((it.segment[0], it.segment[1] + 1) for it in alignment.kbest_matches(6))
-    for flags in ["--top=6", "--top=6 --stretch=2"]:
-        spans = sorted((it.start, it.end) for it in ours([query], [reference], flags)[0])
+    for overlap, flags in [(0, ""), (0, "--stretch=2"), (2, "--overlap=2")]:
+        best = alignment.kbest_matches(6, overlap=overlap)
+        theirs = sorted((it.segment[0], it.segment[1] + 1) for it in best)
+        found = ours([query], [reference], f"--top=6 {flags}")[0]
+        spans = sorted((it.start, it.end) for it in found)
         if spans != theirs:
-            sys.exit(f"kbest_matches differs from {flags}:\n{spans}\n{theirs}")
+            sys.exit(f"kbest_matches differs with {flags!r}:\n{spans}\n{theirs}")
+
+
+def matrix(query: Signal, reference: Signal, *flags: str) -> Signal:
+    with tempfile.TemporaryDirectory() as folder:
+        *inputs, output = (str(Path(folder, f"{name}.npy")) for name in "qrd")
+        for file, signal in zip(inputs, [query, reference], strict=True):
+            np.save(file, signal)
+        command = [sys.argv[1], "matrix", *inputs, "--channels", "-o", output, *flags]
+        subprocess.run(command, capture_output=True, check=True)
+        cells: Signal = np.load(output).astype(np.float64)
+    return cells
+
+
+def check_matrices() -> None:
+    (query,), (reference,) = signals(1, 20, 40, 3), signals(1, 60, 90, 3)
+    last = matrix(query, reference)[-1, -1]
+    np.testing.assert_allclose(math.sqrt(last), tslearn_dtw(query, reference), rtol=EXACT)
+    theirs = partial(dtw, query.T, reference.T, subseq=True, backtrack=False)
+    cells = matrix(query, reference, "--mode=subsequence", "--cost=euclidean")
+    np.testing.assert_allclose(cells, theirs(), rtol=FLOAT32)
+    # Ours may also end on a sample that librosa's steps pass over.
+    slopes = np.array([[1, 1], [1, 2], [2, 1]])
+    reached = dtw(query.T, reference.T, step_sizes_sigma=slopes, backtrack=False)
+    cells = matrix(query, reference, "--stretch=2")
+    assert np.isfinite(cells[np.isfinite(reached)]).all(), "librosa's slopes reach other cells"
 
 
 def main() -> None:
@@ -165,6 +194,8 @@ def main() -> None:
     print("Agrees with tslearn on each piece: several references, gaps")
     check_top_and_stretch()
     print("Agrees in spans: dtaidistance's kbest_matches")
+    check_matrices()
+    print("Agrees in cells: tslearn's dtw, librosa's matrix and its slopes")
 
 
 if __name__ == "__main__":

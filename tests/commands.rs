@@ -137,7 +137,7 @@ fn bad_input_leaves_earlier_output_whole() {
     for (line, code, parts) in [
         ("normalize absent.raw", 1, &["absent.raw"][..]),
         ("normalize inf.raw", 1, &["inf.raw", "not finite"]),
-        ("matrix two.raw good.raw", 1, &["two.raw", "one signal, not 2"]),
+        ("matrix two.raw good.raw", 1, &["two.raw", "2 signals, and must be one"]),
         ("matrix huge.raw good.raw", 1, &["overflows"]),
         ("matrix long.raw long.raw", 1, &["3000000 × 3000000", "36000.0 GB"]),
         ("matrix good.raw good.raw --penalty -1", 2, &["penalty"]),

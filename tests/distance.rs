@@ -16,6 +16,7 @@ on_each_backend!(
     each_cost_is_the_last_cell_of_the_matrix,
     neighbours_are_the_cheapest_of_each_row_with_paths_in_the_band,
     offsets_tiny_sizes_and_padding_change_nothing,
+    signals_at_several_levels_keep_their_detail,
 );
 
 /// Small integers, so that many costs are equal.
@@ -82,6 +83,38 @@ fn offsets_tiny_sizes_and_padding_change_nothing(engine: &Engine) {
         assert_eq!(Vec::from_iter(costs), [0.0, 5.0, 5.0, 0.0], "{level} {size}");
         let found = nearest(engine, &signals, None, 1, &options, Progress::NONE).unwrap();
         assert_eq!(found[0].wide_cost, 5.0 * size * size);
+    }
+    let signals = Signals::from_f64(values.map(|x| 1e-200 * x), [4, 4], 1).unwrap();
+    let refusal = distance(engine, &signals, None, &Default::default(), Progress::NONE);
+    assert!(refusal.unwrap_err().to_string().contains("too tiny"));
+}
+
+fn signals_at_several_levels_keep_their_detail(engine: &Engine) {
+    let shapes = [[1.0, 5.0, 2.0, 2.0], [1.0, 1.0, 5.0, 4.0], [1.0, 5.0, 5.0, 3.0]];
+    let levels = [0.0, 1e9, 0.0, -3e12, 0.0];
+    let values =
+        levels.iter().flat_map(|level| shapes.as_flattened().iter().map(move |x| level + x));
+    let signals = Signals::from_f64(Vec::from_iter(values), [4; 15], 1).unwrap();
+    let options = DistanceOptions { path: true, ..Default::default() };
+    let alone = Signals::from_f64(shapes.as_flattened(), [4; 3], 1).unwrap();
+    let expected = distance(engine, &alone, None, &options, Progress::NONE).unwrap().values;
+    for b in [None, Some(&signals)] {
+        let costs = distance(engine, &signals, b, &options, Progress::NONE).unwrap().values;
+        for (row, column) in (0..15 * 15).map(|at| (at / 15, at % 15)) {
+            let cost = costs[row * 15 + column];
+            match levels[row / 3] == levels[column / 3] {
+                true => assert_eq!(cost, expected[row % 3 * 3 + column % 3], "{row} {column}"),
+                false => assert!(cost > 1e18 && (b.is_some() || cost == costs[column * 15 + row])),
+            }
+        }
+        let shard = DistanceOptions { shard: "1/3".parse().unwrap(), ..options };
+        let part = distance(engine, &signals, b, &shard, Progress::NONE).unwrap().values;
+        assert_eq!(part, costs[5 * 15..10 * 15]);
+    }
+    let found = nearest(engine, &signals, None, 1, &options, Progress::NONE).unwrap();
+    let expected = nearest(engine, &alone, None, 1, &options, Progress::NONE).unwrap();
+    for (got, expected) in found[3..6].iter().zip(expected) {
+        assert_eq!((got.neighbour - 3, &got.path), (expected.neighbour, &expected.path));
     }
 }
 

@@ -400,6 +400,8 @@ fn a_header_that_is_one_name_short_stands_above_row_names() {
         "v\n0,1.5\n1,-2.0\n2,30.25\n",
         "v,w\n0,1.5,\n1,-2.0,7\n2,30.25,8\n",
         "v,w\n2024-01-01,1.5,6\n2024-01-02,-2.0,7\n2024-01-03,30.25,8\n",
+        "v,w\n10,1.5,6\n14,-2.0,7\n15,30.25,8\n",
+        "w\tv\n0.0\t6\t1.5\n0.5\t7\t-2\n1.0\t8\t30.25\n",
         "time\tv\n1\t0\t1.5\n2\t0.1\t-2\n3\t0.2\t30.25\n",
     ] {
         gives("a.csv", text, &column("v"), &[SIGNAL]);

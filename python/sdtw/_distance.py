@@ -39,7 +39,7 @@ def distance(  # type: ignore[misc]  # The overloads leave the options to this s
     device: int | None = None,
     threads: int | None = None,
 ) -> Costs | tuple[Costs, NDArray[np.int64]]:
-    """The global DTW cost of each signal of ``a``, as rows, against each of ``b``, or else of ``a``.
+    """The global DTW cost of each signal of ``a``, as rows, against each of ``b``, or of ``a``.
 
     The matrix suits scikit-learn's ``metric="precomputed"``. Its square root is tslearn's and
     dtaidistance's distance. It is float32, unless that cannot hold the costs. Ctrl-C stops it.
@@ -62,9 +62,7 @@ def distance(  # type: ignore[misc]  # The overloads leave the options to this s
         channel_axis, layout, cost, penalty, backend, device, threads: As in :func:`search`.
     """
     keywords = locals()
-    result: Costs | tuple[Costs, NDArray[np.int64]]
-    result = _native.distance(*_blocks(a, b, channel_axis, layout), keywords)
-    return result
+    return _native.distance(*_blocks(a, b, channel_axis, layout), keywords)
 
 
 def nearest(

@@ -145,6 +145,17 @@ def test_a_drifting_reference_gets_a_note_and_rolling_finds_the_excerpt():
     assert search(steady[700:800], steady, normalize=True)[1] == []
 
 
+def test_an_event_in_a_quiet_reference_gets_that_note_too():
+    assert 'normalize="window"' in search(BUMP, AROUND_BUMP, normalize=True)[1][0]
+
+
+@pytest.mark.parametrize(("level", "size"), [(1e7, 3), (1e4, 1)])
+def test_the_offset_of_most_of_a_reference_flattens_no_quiet_part_of_it(level, size):
+    wave = np.sin(np.random.default_rng(4).normal(size=3000).cumsum())
+    reference = np.r_[level + size * wave, level - size * wave, 1e-4 * wave].astype(np.float32)
+    assert search(reference[7000:7060], reference) == ([(7000, 7060, 0)], [])
+
+
 def test_matches_are_ranked_over_several_references():
     found = sdtw.search([1, 2, 3], [[9, 1, 2, 4], [1, 2], [7, 7, 1, 2, 3]], top=2, path=True)
     assert (found.reference.tolist(), found.start.tolist()) == ([2, 0], [2, 1])

@@ -197,7 +197,8 @@ pub fn check_paths<'a>(
     output: Option<&Path>,
     plot: Option<&Path>,
 ) -> anyhow::Result<()> {
-    if plot == Some(output.unwrap_or(Path::new("-"))) {
+    let whole = |path: &Path| std::path::absolute(path).ok();
+    if plot.is_some_and(|plot| whole(plot) == whole(output.unwrap_or(Path::new("-")))) {
         return Err(usage_error("the plot and the results need a file each"));
     }
     inputs.clone().try_for_each(|path| refuse_stray_value(path))?;

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use super::levels::Levels;
 use super::{DistanceOptions, MAX_LENGTH};
 use crate::kernels::normalize::{normalize, unit_samples};
 use crate::kernels::pairs::{Comparison, Sink, for_each_pair};
 use crate::kernels::sdtw::CostScale;
+use crate::progress::Meter;
 use crate::signals::Units;
 use crate::{Cost, Engine, Error, Progress, Result, Signals};
 
@@ -16,6 +18,8 @@ pub struct Job<'a> {
     pub own: Range<usize>,
     pub comparison: Comparison,
     pub scale: CostScale,
+    /// If there are several, pairs are taken from here.
+    levels: Option<Levels<'a>>,
 }
 
 impl<'a> Job<'a> {
@@ -54,6 +58,7 @@ impl<'a> Job<'a> {
             b: b.as_ref().map(|b| convert("B", b)).transpose()?,
             comparison: Comparison { cost, penalty, channels, band },
             scale,
+            levels: Levels::of(a, b, &units),
         })
     }
 
@@ -64,10 +69,21 @@ impl<'a> Job<'a> {
 
     /// Gives each of the shard's signals its costs. That against itself may be left out.
     pub fn run(&self, engine: &Engine, sinks: &mut [impl Sink], progress: Progress) -> Result<()> {
+        if let Some(levels) = &self.levels {
+            return levels.run(engine, (self.own.clone(), self.comparison), sinks, progress);
+        }
         let Some(own) = self.a.slice(self.own.clone()) else { return Ok(()) };
         let others =
             if own.count() == self.a.count() { self.b.as_ref() } else { Some(self.others()) };
         for_each_pair(engine, (&own, others), self.comparison, sinks, progress)
+    }
+
+    /// The warping path of a pair whose cost is finite.
+    pub fn path(&self, signal: usize, other: usize, meter: &Meter) -> Result<Vec<[usize; 2]>> {
+        match self.levels.as_ref().map(|levels| levels.pair(signal, other)).transpose()? {
+            Some([a, b]) => self.comparison.path(a.samples(), b.samples(), meter),
+            None => self.comparison.path(self.a.get(signal), self.others().get(other), meter),
+        }
     }
 }
 

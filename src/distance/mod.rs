@@ -15,6 +15,7 @@
 //! ```
 
 mod job;
+mod levels;
 mod nearest;
 
 pub use crate::kernels::pairs::MAX_LENGTH;
@@ -122,5 +123,5 @@ pub(crate) fn distance_advising(
     {
         return Err(job::overflow(job.own.start + at / columns, at % columns));
     }
-    Ok(Matrix::of_kernel(rows, columns, values, options.cost, job.scale))
+    Matrix::of_kernel(rows, columns, values, options.cost, job.scale)
 }

@@ -80,8 +80,7 @@ pub fn nearest(
         let meter = Meter::new(progress, 1.0);
         meter.add(1)?;
         let trace = |it: &mut Neighbour| {
-            let (a, b) = (job.a.get(it.query), job.others().get(it.neighbour));
-            job.comparison.path(a, b, &meter).map(|path| it.path = Some(path))
+            job.path(it.query, it.neighbour, &meter).map(|path| it.path = Some(path))
         };
         engine.install(|| found.par_iter_mut().try_for_each(trace))?;
     }

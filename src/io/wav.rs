@@ -18,7 +18,9 @@ pub(super) fn read<'a>(
     options: &ReadOptions,
 ) -> Result<Array<'a>> {
     let refuse = |cause| match cause {
-        hound::Error::Unsupported | hound::Error::TooWide => Error::in_file(
+        hound::Error::Unsupported
+        | hound::Error::TooWide
+        | hound::Error::FormatError("bits per sample is not 32") => Error::in_file(
             name,
             "this WAV file holds neither PCM nor float32; convert it, as with `sox IN -b 16 OUT.wav`",
         ),

@@ -16,6 +16,8 @@ const CHANNELS: usize = 4;
 const HARMFUL_COST: f64 = 0.03;
 /// In steady noise, nine in ten stretches of `n` samples cost less than this over `n`.
 const COST_BY_CHANCE: f64 = 4.0;
+/// One stretch alone must cost this many times as much, as an event in a quiet recording does.
+const ONE_STRETCH: f64 = 8.0;
 
 /// Whether the level or the size of the longest reference changes between stretches of `length`.
 pub(super) fn drifts(references: &Signals, length: usize) -> bool {
@@ -30,7 +32,7 @@ pub(super) fn drifts(references: &Signals, length: usize) -> bool {
     total / channels.len() as f64 > HARMFUL_COST + COST_BY_CHANCE / length.min(SAMPLES) as f64
 }
 
-/// The upper quartile of what exact excerpts cost a sample. `None` for a constant, or all gaps.
+/// What exact excerpts cost a sample, by the upper quartile or the worst. `None` for a constant, or all gaps.
 fn excerpt_cost(track: Track, length: usize) -> Option<f64> {
     let starts = (0..=track.len() - length).step_by((track.len() / STRETCHES).max(length));
     let stretches: Vec<Moments> = starts
@@ -50,7 +52,8 @@ fn excerpt_cost(track: Track, length: usize) -> Option<f64> {
             + ((it.variance / variance).sqrt() - 1.0).powi(2)
     };
     let mut costs: Vec<f64> = stretches.iter().map(cost).collect();
-    Some(*costs.select_nth_unstable_by(stretches.len() * 3 / 4, f64::total_cmp).1)
+    costs.sort_by(f64::total_cmp);
+    Some(costs[costs.len() * 3 / 4].max(costs[costs.len() - 1] / ONE_STRETCH))
 }
 
 /// NaN for no values, or with a gap among them.

@@ -84,11 +84,11 @@ impl DistanceRequest {
         let others = b.map_or(a.count() - 1, Signals::count);
         if self.nearest.is_none() && (a.count(), b.map(Signals::count)) != (1, Some(1)) {
             return Err(Error::Input(format!(
-                "{} needs one signal in A and one in B, not {} and {}; {} gives the path to each \
-                 neighbour",
+                "{} needs one signal in A and one in B, but A has {} and B {}; {} gives the path \
+                 to each neighbour",
                 self.caller.switch("path"),
                 a.count(),
-                b.map_or(0, Signals::count),
+                b.map_or("is not given".into(), |b| b.count().to_string()),
                 self.name_nearest()
             )));
         }

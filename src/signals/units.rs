@@ -29,7 +29,7 @@ pub(crate) struct Units {
     /// Empty if nothing is subtracted.
     offsets: Vec<Offset>,
     exponent: i32,
-    /// The reference's usual step from one sample to the next, if it had more bits than float32.
+    /// The reference's usual step from one sample to the next, if these units may round it.
     step: Option<f64>,
     /// Whether most neighbouring samples are equal in float32 even so.
     pub flattens: bool,
@@ -62,11 +62,16 @@ impl Units {
             self.converter(channel, queries.origin(query, channel))(values.at(channel)).abs()
         };
         let distance = channels.clone().map(distance).fold(0.0, f64::max) / self.gain();
-        if distance <= OFFSET_OVER_STEP * step {
+        if distance <= OFFSET_OVER_STEP * step && self.offsets.is_empty() {
             return None;
         }
         let from_first = |at: usize| (values.at(at) - values.at(at % channels.len())).abs();
         let spread = (0..values.len()).map(from_first).fold(0.0, f64::max);
+        // The offset must not take detail that is finer than the reference's usual.
+        let step = if spread > 0.0 && !self.offsets.is_empty() { step.min(spread) } else { step };
+        if distance <= OFFSET_OVER_STEP * step {
+            return None;
+        }
         // Rounded, so that queries at about one level share their units.
         let detail = step.max(spread).max(distance * f64::EPSILON);
         let grid = 2f64.powi(exponent(detail * OFFSET_OVER_SPREAD) - GRID_BITS);
@@ -110,13 +115,12 @@ impl Units {
         tolerance: Option<f64>,
     ) -> Self {
         let views = channels.map(|channel| Channel { batch, signals: signals.clone(), channel });
-        let (mut units, mut spread) = (Self::NONE, 0f64);
+        let (mut units, mut spread, mut step) = (Self::NONE, 0f64, 0f64);
         for channel in views.clone() {
             let shape = channel.shape(tolerance);
             units.offsets.push(shape.offset);
             units.flattens |= shape.flattens;
-            units.step = batch.is_wide().then(|| shape.step.max(units.step.unwrap_or(0.0)));
-            spread = spread.max(shape.spread);
+            (spread, step) = (spread.max(shape.spread), step.max(shape.step));
         }
         // Only now is it worth reading every value, for the largest.
         if exponent(spread) < -SAFE_EXPONENT || shrinks && exponent(spread) > SAFE_EXPONENT {
@@ -128,6 +132,7 @@ impl Units {
         if units.offsets.iter().all(|&offset| offset == Offset::default()) {
             units.offsets.clear();
         }
+        units.step = (batch.is_wide() || !units.offsets.is_empty()).then_some(step);
         units
     }
 

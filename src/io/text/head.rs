@@ -64,7 +64,12 @@ impl Head {
             && rows.iter().any(|row| row.kinds.len() > count);
         let is_label = |row: &Line| row.text.starts_with('"') || row.kind(0) != Kind::Number;
         let counts = |first| doubts::counts_from(first, rows.iter().map(|row| &*row.cells[0]));
-        let is_numbered = rows.len() > 1 && (counts(0) || counts(1));
+        // Any rising index will do below a sure header, unless that names a time for it.
+        let index = |row: &Line| row.cells[0].parse::<f64>().ok();
+        let rises = is_given
+            && !self.names.first().is_some_and(|name| is_time_name(name))
+            && rows.iter().map(index).is_sorted_by(|a, b| a.is_some() && a < b);
+        let is_numbered = rows.len() > 1 && (counts(0) || counts(1) || rises);
         // `v` above `3,070` is a header above one number, and no title above two.
         let is_title =
             self.dialect.separator.is_none() || count == 1 && !(may_be_cut && width <= 2);

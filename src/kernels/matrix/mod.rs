@@ -131,7 +131,7 @@ pub fn matrix(
     if scoring.may_overflow(area.query, area.reference) {
         refuse_overflow(&values, columns)?;
     }
-    Ok(Matrix::of_kernel(rows, columns, values, options.cost, scale))
+    Matrix::of_kernel(rows, columns, values, options.cost, scale)
 }
 
 impl Matrix {
@@ -142,13 +142,17 @@ impl Matrix {
         mut values: Vec<f32>,
         cost: Cost,
         scale: CostScale,
-    ) -> Self {
+    ) -> Result<Self> {
         let mut unit = scale.to_user(1.0);
+        if !unit.is_normal() {
+            let cause = "the costs are too tiny even for float64; scale or normalize the signals";
+            return Err(Error::Input(cause.into()));
+        }
         if cost == Cost::Cosine {
             values.iter_mut().for_each(|value| *value *= unit as f32);
             unit = 1.0;
         }
-        Self { rows, columns, values, unit }
+        Ok(Self { rows, columns, values, unit })
     }
 }
 
