@@ -58,22 +58,22 @@ impl<'a> Source<'a> {
         Self::of(name, reader, file, dtype, usize::MAX)
     }
 
-    /// Judges the format by no more than the bytes that have `arrived`.
+    /// Judges the format by at most its first `telling` bytes.
     pub fn of(
         name: &'a Path,
         mut reader: Box<dyn Read>,
         mut file: Option<File>,
         dtype: Option<Dtype>,
-        arrived: usize,
+        telling: usize,
     ) -> Result<Self> {
         let (mut start, mut kind) =
-            (peek(&mut reader, arrived).map_err(Error::io(name))?, extension(name));
+            (peek(&mut reader, telling).map_err(Error::io(name))?, extension(name));
         // Headerless samples may start with any three bytes.
         let may_be_samples = dtype.is_some() && kind != "gz";
         let is_gzipped = start.starts_with(b"\x1f\x8b\x08") && !may_be_samples;
         if is_gzipped {
             (reader, file) = (Box::new(Gzip(MultiGzDecoder::new(reader))), None);
-            start = peek(&mut reader, arrived).map_err(Error::io(name))?;
+            start = peek(&mut reader, telling).map_err(Error::io(name))?;
             if kind == "gz" {
                 kind = extension(&name.with_extension(""));
             }

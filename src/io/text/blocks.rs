@@ -122,7 +122,7 @@ pub fn decoded(source: Source) -> Box<dyn Read> {
 }
 
 /// The last line end outside quotes or, after a stray quote, the last of all.
-pub fn last_line_end(text: &[u8]) -> Option<usize> {
+fn last_line_end(text: &[u8]) -> Option<usize> {
     if !text.contains(&b'\n') && !text.contains(&b'\r') {
         return None;
     }

@@ -180,6 +180,17 @@ impl<'a> Cursor<'a> {
         is_plain.then(|| self.rest = rest).map(|()| value)
     }
 
+    /// Takes the line if it is one [`plain_number`](Self::plain_number).
+    #[inline(always)]
+    pub fn plain_line(&mut self) -> Option<f64> {
+        let start = self.rest;
+        let value = self.plain_number().filter(|_| self.ends_line());
+        if value.is_none() {
+            self.rest = start;
+        }
+        value
+    }
+
     /// Takes the cell, with any quotes around it. `None` if a quote is never closed.
     #[inline]
     pub fn cell(&mut self) -> Option<&'a [u8]> {

@@ -1,11 +1,10 @@
 //! Text that is still arriving, with a sample on each line.
 
-use std::cell::Cell;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 
-use super::blocks::{Blocks, Cut, HEAD_BYTES, decoded, last_line_end};
+use super::blocks::{Blocks, Cut, HEAD_BYTES, decoded};
 use super::body::{Plan, Tally};
-use super::cells::{Kind, filled_lines};
+use super::cells::{Cursor, Dialect, Kind, filled_lines, is_comment, is_line_end};
 use super::{Text, raw};
 use crate::io::input::named;
 use crate::io::layout::{self, list};
@@ -15,6 +14,10 @@ use crate::io::{ChannelAxis, Layout, ReadOptions};
 use crate::signals::Exact;
 use crate::{Error, Result};
 
+/// A pipe's top is judged by its lines up to this many rows, since matches have to wait for them.
+pub const HEAD_ROWS: usize = 3;
+/// Or up to this many that start with a word, and so may be an instrument's settings.
+const HEAD_LABELLED_ROWS: usize = 32;
 const READ_BYTES: usize = 1 << 17;
 /// Input with no line ends is refused before it fills the memory.
 const LONGEST_LINE: usize = 1 << 20;
@@ -37,42 +40,39 @@ pub enum Start<'a> {
 }
 
 impl<'a> Lines<'a> {
-    /// `is_dry` says whether reading on may have to wait. A file has none.
-    pub fn open(
-        source: Source<'a>,
-        is_dry: Option<&Cell<bool>>,
-        options: &'a ReadOptions,
-    ) -> Result<Start<'a>> {
+    /// `is_live` says whether reading on may have to wait.
+    pub fn open(source: Source<'a>, is_live: bool, options: &'a ReadOptions) -> Result<Start<'a>> {
         let (name, format, mut reader) = (source.name, source.format, decoded(source));
-        let (mut bytes, mut has_more) = (Vec::new(), true);
-        let is_enough = |bytes: &[u8]| {
-            is_dry.is_some_and(Cell::get) && has_row(&bytes[..whole_lines(bytes)], options)
-        };
-        while has_more && bytes.len() < HEAD_BYTES && !is_enough(&bytes) {
-            has_more = read_more(&mut reader, &mut bytes, READ_BYTES).map_err(Error::io(name))?;
+        let (mut bytes, mut has_more, mut live_head) = (Vec::new(), true, None);
+        while has_more && bytes.len() < HEAD_BYTES && live_head.is_none() {
+            let most = READ_BYTES.min(HEAD_BYTES - bytes.len());
+            has_more = read_more(&mut reader, &mut bytes, most).map_err(Error::io(name))?;
+            live_head = is_live.then(|| head_length(&bytes, options)).flatten();
         }
-        let is_finite = !has_more || is_dry.is_none();
+        let is_finite = !has_more || !is_live;
         let is_one_row = options.columns.is_empty()
             && options.channels.is_none()
             && filled_lines(&bytes).nth(options.skip + 1).is_none();
-        let runs_along = is_finite && (is_one_row || options.channels == Some(ChannelAxis::Rows))
+        let runs_along = is_finite && is_one_row
+            || options.channels == Some(ChannelAxis::Rows)
             || options.layout == Some(Layout::Raw);
         let blocks = |reader| Blocks::of(name, reader);
-        let may_be_raw = format == Format::UnnamedText && (is_finite || bytes.len() >= HEAD_BYTES);
+        let may_be_raw = format == Format::UnnamedText && live_head.is_none();
         if runs_along
-            || may_be_raw && raw::has_header(&blocks(Box::new(Cursor::new(bytes.clone())))?)
+            || may_be_raw && raw::has_header(&blocks(Box::new(io::Cursor::new(bytes.clone())))?)
         {
-            let reader = Box::new(Cursor::new(bytes).chain(reader));
+            let reader = Box::new(io::Cursor::new(bytes).chain(reader));
             let mut source = Source::of(name, reader, None, None, usize::MAX)?;
             source.format = format;
             return Ok(Start::Whole(source));
         }
 
-        let pending = bytes.split_off(if has_more { whole_lines(&bytes) } else { bytes.len() });
+        let ended = if has_more { ended_lines(&bytes) } else { &bytes };
+        let pending = bytes.split_off(live_head.unwrap_or(ended.len()));
         if bytes.is_empty() {
             return Err(Error::in_file(name, too_long(1)));
         }
-        let mut text = Text::open(blocks(Box::new(Cursor::new(bytes)))?, options)?;
+        let mut text = Text::open(blocks(Box::new(io::Cursor::new(bytes)))?, options)?;
         let picked = text.stream_columns()?;
         let plan = text.column_plan(&picked)?;
         let (tally, notes) = (Tally::at(text.blocks.lines_dropped + 1), named(name, &text.notes));
@@ -89,19 +89,26 @@ impl<'a> Lines<'a> {
         let name = self.head.name;
         let (bytes, has_more) = match self.head.next(Cut::AtLines)? {
             Some(block) => (block.bytes, true),
-            None if self.pending.len() > LONGEST_LINE => {
-                return Err(Error::in_file(name, too_long(self.tally.line)));
-            }
-            None => {
-                let has_more = read_more(&mut self.reader, &mut self.pending, READ_BYTES);
-                let has_more = has_more.map_err(Error::io(name))?;
-                let length = if has_more { whole_lines(&self.pending) } else { self.pending.len() };
-                let rest = self.pending.split_off(length);
-                (std::mem::replace(&mut self.pending, rest), has_more)
-            }
+            None => self.next_rows()?,
         };
         let parsed = self.plan.parse_lines(bytes, &mut self.tally, chunk);
         parsed.map(|()| has_more).map_err(|cause| Error::in_file(name, cause))
+    }
+
+    /// Waits for rows that have ended, and says whether there may be more.
+    fn next_rows(&mut self) -> Result<(Vec<u8>, bool)> {
+        let (name, pending) = (self.head.name, &mut self.pending);
+        let (mut length, mut has_more) = (whole_rows(pending, self.plan.dialect), true);
+        if length == 0 {
+            let most = READ_BYTES.min(LONGEST_LINE.saturating_sub(pending.len()));
+            if most == 0 {
+                return Err(Error::in_file(name, too_long(self.tally.line)));
+            }
+            has_more = read_more(&mut self.reader, pending, most).map_err(Error::io(name))?;
+            length = if has_more { whole_rows(pending, self.plan.dialect) } else { pending.len() };
+        }
+        let rest = pending.split_off(length);
+        Ok((std::mem::replace(pending, rest), has_more))
     }
 }
 
@@ -136,22 +143,64 @@ impl Text<'_> {
     }
 }
 
-/// How much of `text` is lines that have ended. A last CR may be the start of a longer line end.
-fn whole_lines(text: &[u8]) -> usize {
+/// The lines of `text` that have ended. A last CR may be the start of a longer line end.
+fn ended_lines(text: &[u8]) -> &[u8] {
     let sure = text.iter().rposition(|&byte| byte != b'\r').map_or(0, |last| last + 1);
-    last_line_end(&text[..sure]).map_or(0, |end| end + 1)
+    &text[..text[..sure].iter().rposition(|&byte| is_line_end(byte)).map_or(0, |end| end + 1)]
 }
 
-/// Whether `text` has a number below the lines that are known to hold no sample.
-fn has_row(text: &[u8], options: &ReadOptions) -> bool {
-    let top = options.skip + usize::from(options.header == Some(true));
-    let mut cells =
-        filled_lines(text).skip(top).flat_map(|line| line.split(|it| b",;| \t".contains(it)));
-    cells.any(|cell| Kind::of(cell) == Kind::Number)
+/// How much of `text` is rows that have ended. A quoted cell may go on in the next line.
+fn whole_rows(text: &[u8], dialect: Dialect) -> usize {
+    let text = ended_lines(text);
+    if !text.contains(&b'"') {
+        return text.len();
+    }
+    let mut cursor = Cursor::new(text, dialect);
+    while !cursor.rest.is_empty() {
+        let start = text.len() - cursor.rest.len();
+        if cursor.ends_line() {
+            continue;
+        } else if is_comment(cursor.rest) {
+            cursor.whole_line();
+        } else if cursor.cells().is_none() {
+            return start;
+        }
+    }
+    text.len()
+}
+
+/// Where the lines that the top of a pipe is judged by end, if `text` has them all.
+fn head_length(text: &[u8], options: &ReadOptions) -> Option<usize> {
+    let text = ended_lines(text);
+    let (mut cursor, mut rows, mut plain_rows) = (Cursor::new(text, Dialect::default()), 0, 0);
+    let (mut is_header, mut is_quoted) = (options.header == Some(true), false);
+    while is_quoted || plain_rows < HEAD_ROWS && rows < HEAD_LABELLED_ROWS {
+        if cursor.rest.is_empty() {
+            return None;
+        }
+        let (is_skipped, line) = (cursor.line < options.skip, cursor.whole_line().trim_ascii());
+        if is_skipped || line.is_empty() || is_comment(line) || std::mem::take(&mut is_header) {
+            continue;
+        }
+        let mut kinds = line
+            .split(|it| b",;| \t\"".contains(it))
+            .filter(|it| !it.is_empty())
+            .map(Kind::of)
+            .peekable();
+        let is_plain = kinds.peek() != Some(&Kind::Word) || options.header.is_some();
+        if kinds.any(|kind| kind == Kind::Number) {
+            (rows, plain_rows) = (rows + 1, plain_rows + usize::from(is_plain));
+        }
+        // One stray quote must not hold the stream up for long.
+        is_quoted ^= line.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
+        is_quoted &= rows < HEAD_LABELLED_ROWS;
+    }
+    Some(text.len() - cursor.rest.len())
 }
 
 fn too_long(line: usize) -> String {
     format!(
-        "line {line} has no end within {LONGEST_LINE} bytes; a stream has one sample on each line"
+        "line {line} has no end within {LONGEST_LINE} bytes, or an open quote; a stream has one \
+         sample on each line"
     )
 }

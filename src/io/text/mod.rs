@@ -28,8 +28,8 @@ use line::Line;
 use raw::Raw;
 #[cfg(feature = "cli")]
 pub(super) use {
-    blocks::HEAD_BYTES,
-    lines::{Lines, Start},
+    cells::is_line_end,
+    lines::{HEAD_ROWS, Lines, Start},
 };
 
 /// From here on, float64 cannot hold every integer.
