@@ -92,7 +92,8 @@ impl Extender<'_> {
             if rise > greatest_rise {
                 (greatest_rise, peak, last) = (rise, score, cell);
             }
-            cell[0] < query.len() || score > peak - MOST_DROP
+            // The match may begin badly, so the band crosses it whatever the score.
+            cell[0] + cell[1] < 2 * query.len() || score > peak - MOST_DROP
         });
         [query.start + last[0], first_level + last[1]]
     }
@@ -117,5 +118,26 @@ impl Extender<'_> {
 
     fn bonus(&self, last_event: usize) -> f64 {
         if last_event + TAIL_EVENTS >= self.events.len() { END_BONUS } else { 0.0 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    /// If the band went on to the end of the contig, the plateau there would outscore the match.
+    #[test]
+    fn a_query_at_the_end_of_its_read_is_not_followed_along_the_contig() {
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        let mut levels: Vec<f32> = (0..2000).map(|_| random.random_range(-2.0..2.0)).collect();
+        let events = levels[..96].to_vec();
+        levels.extend([events[95]; 2000]);
+        let extender =
+            Extender { events: &events, levels: &levels, segment: 0..4000, reward: 0.27 };
+        let alignment = extender.extend(&(0..96), 0);
+        assert!(alignment.events == (0..96) && alignment.levels.end < 110, "{alignment:?}");
     }
 }
