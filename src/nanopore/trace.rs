@@ -17,8 +17,8 @@ const DNA_ADAPTER_EVENTS: usize = 24;
 const MOST_SAMPLES: usize = 1 << 30;
 /// Events are detected in pieces of about this many bases, whose scratch space stays in the cache.
 const PIECE_BASES: f32 = 1500.0;
-/// With fewer events than this after it, the adapter too counts towards the mean and the deviation.
-const LEAST_TO_NORMALIZE: usize = 96;
+/// With fewer events than this after it, an RNA's adapter too counts towards mean and deviation.
+const LEAST_RNA_TO_NORMALIZE: usize = 96;
 
 /// The events of a read.
 pub struct Trace {
@@ -49,15 +49,14 @@ impl Trace {
             all.append(events::detect(piece, least_deviation, options));
         }
         let Levels { values, bounds } = all;
-        let (moving, start) = if pore.is_rna() {
+        let (start, typical) = if pore.is_rna() {
             let end = rna_adapter_end(&samples, samples_per_base, read.scale);
-            (0, bounds.partition_point(|&bound| (bound as usize) < end))
+            let start = bounds.partition_point(|&bound| (bound as usize) < end).min(values.len());
+            (start, start.min(values.len().saturating_sub(LEAST_RNA_TO_NORMALIZE)))
         } else {
-            let moving = stall_end(&values, least_deviation);
-            (moving, moving + DNA_ADAPTER_EVENTS)
+            let start = values.len().min(stall_end(&values, least_deviation) + DNA_ADAPTER_EVENTS);
+            (start, start)
         };
-        let start = start.min(values.len());
-        let typical = values.len().saturating_sub(LEAST_TO_NORMALIZE).clamp(moving, start);
         Self { events: normalize(&values, typical, least_deviation / 2.0), start, bounds, spikes }
     }
 
