@@ -186,7 +186,7 @@ pub fn protect_reads<P: AsRef<Path>>(
         || MARKS.iter().any(|mark| start.starts_with(mark))
     {
         let name = output.display();
-        return Err(usage_error(format!("{name} is a file for reads; write the PAF elsewhere")));
+        return Err(usage_error(format!("{name} is a file for reads; write elsewhere")));
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use clap::builder::{PossibleValue, TypedValueParser};
 
 use super::common::{EngineArgs, one_of, print_note, usage_error};
-use super::input::protect_reads;
+use super::input::{protect_inputs, protect_reads};
 use crate::Shard;
 use crate::nanopore::{Genome, MapOptions, Model, Pore, ReadFiles, Reference};
 use crate::report::notes::skipped_contigs;
@@ -81,6 +81,8 @@ impl ReadArgs {
         }
 
         let files = ReadFiles::open(&self.reads, shard)?;
+        // A shell may be appending standard output to a file in one of the folders.
+        protect_inputs(self.output.as_deref(), files.paths())?;
         let model = self.model.as_deref().map(Model::read).transpose()?;
         let pore = self.pore.map_or_else(|| pore_in_headers(&files, model.as_ref()), Ok)?;
         let options = self.options(pore)?;

@@ -14,7 +14,7 @@ use slow5lib::header::{RecordCompression, SignalCompression};
 use slow5lib::{Header, Slow5Reader, Slow5Writer};
 use tempfile::TempDir;
 
-use crate::common::{Run, sdtw, testdata};
+use crate::common::{Run, command, sdtw, testdata};
 
 /// A folder with a copy of the bundled sample.
 struct Sample(TempDir);
@@ -361,6 +361,21 @@ fn no_output_replaces_an_input_or_takes_the_name_of_reads() {
     sample.map("ref.fa reads.blow5 -o new.POD5").fails(2, &["new.POD5", "reads"]);
     sample.map("ref.fa reads.blow5 -o x --summary ./x").fails(2, &["two outputs"]);
     assert_eq!(sample.read("ref.fa"), fasta);
+
+    let reads = sample.read("reads.blow5");
+    let appended = fs::File::options().append(true).open(sample.dir().join("reads.blow5")).unwrap();
+    let run = command(sample.dir()).args(["map", "ref.fa", "."]).stdout(appended).output().unwrap();
+    assert!(run.status.code() == Some(2) && sample.read("reads.blow5") == reads, "{run:?}");
+}
+
+#[test]
+fn extensions_may_be_in_capitals() {
+    let sample = Sample::new();
+    sample.rewrite("reads.slow5", |_| ());
+    for (name, capitals) in [("reads.blow5", "X.BLOW5"), ("reads.slow5", "X.Slow5")] {
+        sample.write(capitals, sample.read(name));
+        assert_eq!(sample.map(&format!("ref.fa {capitals}")).ok(), sample.rows());
+    }
 }
 
 #[test]

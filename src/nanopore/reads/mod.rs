@@ -181,6 +181,12 @@ impl ReadFiles {
         })
     }
 
+    /// The files that reads are taken from.
+    #[cfg(feature = "cli")]
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.parts.iter().map(|part| &*part.file.path)
+    }
+
     /// What is known to be damaged before any read is decoded.
     pub(crate) fn damage(&self) -> Damage {
         Damage::new(self.unopened.clone(), self.parts.len())

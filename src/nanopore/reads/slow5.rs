@@ -10,13 +10,25 @@ use super::{Chemistry, Read, Record, Source};
 
 /// The header of a SLOW5 or BLOW5 file.
 pub fn read_header(path: &Path) -> Result<Header, String> {
-    match Slow5Reader::open(path) {
+    match open_in_any_case(path) {
         Ok(reader) => Ok(reader.header().clone()),
         Err(SlowError::Io(cause)) if cause.kind() == std::io::ErrorKind::UnexpectedEof => {
             Err("truncated within its header".into())
         }
         Err(cause) => Err(cause.to_string()),
     }
+}
+
+/// slow5lib takes only paths, and only with a lower-case extension. Others get a link that has one.
+fn open_in_any_case(path: &Path) -> Result<Slow5Reader, SlowError> {
+    let extension = path.extension().unwrap_or_default();
+    if extension == extension.to_ascii_lowercase() {
+        return Slow5Reader::open(path);
+    }
+    let folder = tempfile::tempdir()?;
+    let link = folder.path().join("reads").with_extension(extension.to_ascii_lowercase());
+    std::os::unix::fs::symlink(path.canonicalize()?, &link)?;
+    Slow5Reader::open(link)
 }
 
 pub fn chemistries(header: &Header) -> Vec<Chemistry> {
