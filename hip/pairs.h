@@ -66,7 +66,7 @@ INLINE Quad cross_tile(const Problem& pair, const Sweep& sweep, Strip<ROWS>& str
       if (i < 0 || i >= ROWS) continue;
       auto q = [&](u32 k) { return CHANNELS ? strip.q[i * CHANNELS + k] : strip.own[(i * pair.channels + k) * WAVE]; };
       auto r = [&](u32 k) { return CHANNELS == 1 ? samples.at[j] : pair.shared[u64(quad) * pair.channels + k].at[j]; };
-      const Cell before = enter(make_cell(cells[i][j]), make_cell(cells[i][j + 1]), make_cell(cells[i + 1][j]), pair.penalty, j % 2);
+      const Cell before = enter(make_cell(cells[i][j]), make_cell(cells[i][j + 1]), make_cell(cells[i + 1][j]), pair.penalty, j % 2 == 0);
       const u32 cost = add_cost<CHANNELS>(before, q, r, pair.channels).ways[0].cost;
       cells[i + 1][j + 1] = MASKED && into_band + j - i > width ? INFINITE : cost;
     }

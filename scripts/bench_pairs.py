@@ -2,8 +2,9 @@
 
 Usage: bench_pairs.py [--backend cuda] [--ecg ecg203.npy] [--ucr UCR_DTW] [PART...]
 
-Every figure is the fastest of a few warm calls, and the CPU gets one thread. UCR_DTW is the UCR
-Suite's program with its `fscanf` calls reading float64, so that no parsing is timed.
+Every figure is the fastest of a few warm calls. The CPU gets one thread and is timed by the
+process's clock. UCR_DTW is the UCR Suite's program with its `fscanf` calls reading float64, so that
+no parsing is timed.
 """
 
 import argparse
@@ -11,8 +12,8 @@ import re
 import resource
 import subprocess
 import tempfile
+import time
 import timeit
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,8 +30,10 @@ SEARCHED_FROM, SEARCHED = 50_000, 600_000
 PEER_QUERIES = 4
 
 
-def fastest(call: Callable[[], object], runs: int = 3) -> float:
-    return min(timeit.repeat(call, number=1, repeat=runs + 1)[1:])
+def fastest(call: partial[Any], runs: int = 3) -> float:
+    on_cpu = call.keywords.get("backend", "cpu") == "cpu"
+    clock = time.process_time if on_cpu else time.perf_counter
+    return min(timeit.repeat(call, timer=clock, number=1, repeat=runs + 1)[1:])
 
 
 def walks(count: int, length: int) -> Array:
@@ -92,9 +95,9 @@ def ucr_suite(program: str, query: Array, reference: Array) -> tuple[float, int]
 
 def windows(args: argparse.Namespace, place: dict[str, Any]) -> None:
     """On the CPU each query is a call of its own; a GPU gets 100 in one call."""
-    recordings = {"noise": RNG.standard_normal(SEARCHED_FROM + SEARCHED, np.float32)}
-    if args.ecg:
-        recordings = {"ECG": np.load(args.ecg)[:, 0].astype(np.float32), **recordings}
+    recordings = {"ECG": np.load(args.ecg)[:, 0].astype(np.float32)} if args.ecg else {}
+    if args.backend == "cpu" or not args.ecg:
+        recordings["noise"] = RNG.standard_normal(SEARCHED_FROM + SEARCHED, np.float32)
     heading("Windows, 5% band", "ms a query", *["UCR Suite", "Ratio"] * bool(args.ucr))
     for name, recording in recordings.items():
         # A shorter recording is searched forwards, then backwards, then upside down.

@@ -1,14 +1,16 @@
 //! Cells that are numbers, but may not mean what they say.
 
-use super::cells::{Kind, LINES};
-use super::head::Head;
+use super::cells::{Dialect, Kind, LINES};
 use super::line::Line;
 use crate::io::{ReadOptions, layout::excerpt};
 
-/// Rule 4: a note if the first row may be a header of numbers, and an error if that is likely.
-pub fn first_row(head: &Head, options: &ReadOptions) -> Option<Result<String, String>> {
-    let (first, below) = head.rows.split_first()?;
-    if below.is_empty() || !head.names.is_empty() || first.kinds.contains(&Kind::Numeral) {
+/// A note, or an error if the other reading is likely.
+pub type Doubt = Result<String, String>;
+
+/// Rule 4: whether the first of `rows`, which have no names, may be a header of numbers.
+pub fn first_row(rows: &[Line], dialect: Dialect, options: &ReadOptions) -> Option<Doubt> {
+    let (first, below) = rows.split_first()?;
+    if below.is_empty() || first.kinds.contains(&Kind::Numeral) {
         return None;
     }
     // pandas leaves its index unnamed.
@@ -27,11 +29,11 @@ pub fn first_row(head: &Head, options: &ReadOptions) -> Option<Result<String, St
     let is_unlike = decimals.iter().any(|it| it.contains(['.', ',']) && it.ends_with('0'));
     // Nothing vouches for an integer that has only missing values below it, as far as can be seen.
     let is_column = first.kinds.len() == 1 || !options.columns.is_empty();
-    let is_alone = is_column && head.rows.len() == LINES && columns.iter().any(Vec::is_empty);
+    let is_alone = is_column && rows.len() == LINES && columns.iter().any(Vec::is_empty);
 
     let is_numbered = counts_from(0, first.numbers());
-    let is_table = first.numbers().count() > 1 && head.dialect.separator.is_some();
-    let starts_count = below.len() > 1 && counts_from(0, head.rows.iter().map(|it| &*it.cells[0]));
+    let is_table = first.numbers().count() > 1 && dialect.separator.is_some();
+    let starts_count = below.len() > 1 && counts_from(0, rows.iter().map(|it| &*it.cells[0]));
     let is_header = is_numbered && is_table && !starts_count && !options.wants_rows();
     let line = format!("line {}, {},", first.number, excerpt(&first.text));
     if is_corner || is_unlike || is_alone || is_header {

@@ -86,6 +86,10 @@ impl Head {
         Ok(())
     }
 
+    pub fn doubt(&self, options: &ReadOptions) -> Option<doubts::Doubt> {
+        doubts::first_row(&self.rows, self.dialect, options).filter(|_| self.names.is_empty())
+    }
+
     pub fn has_header(&self) -> bool {
         !self.names.is_empty() && !self.names_are_comment
     }

@@ -68,7 +68,7 @@ fn needs_top_flags(blocks: &Blocks, options: &ReadOptions) -> bool {
     // Doubt about the first row is no reason to drop more than that row.
     let drops_one = options.skip + usize::from(options.header == Some(true)) <= 1;
     let is_text = |row: &Line| row.kinds.contains(&Kind::Word) && !row.has_digits();
-    drops_one && doubts::first_row(&head, options).is_some()
+    drops_one && head.doubt(options).is_some()
         || head.rows.iter().any(|row| row.number <= options.skip + 1 && is_text(row))
 }
 
@@ -85,7 +85,7 @@ impl<'a> Text<'a> {
         }
         blocks.drop_lines(skip)?;
         let head = Head::of(&blocks, header, options).map_err(|it| Error::in_file(name, it))?;
-        let doubt = doubts::first_row(&head, options).filter(|_| header.is_none());
+        let doubt = head.doubt(options).filter(|_| header.is_none());
         let doubt = doubt.transpose().map_err(|cause| Error::in_file(name, cause))?;
         let end = |line: &Line| line.number + line.text.matches('\n').count();
         blocks.drop_lines(head.top.last().map_or(0, end))?;

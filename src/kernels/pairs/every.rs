@@ -64,7 +64,7 @@ pub fn tuned<S: Sink>(
             })
         });
     };
-    let mut device = GpuTable::new(gpu, &table, &panels)?;
+    let mut device = engine.install(|| GpuTable::new(gpu, &table, &panels))?;
     let mut waiting = panels.iter().enumerate();
     waiting.by_ref().take(QUEUES).try_for_each(|(index, panel)| device.launch(index, panel))?;
     for (index, panel) in panels.iter().enumerate() {

@@ -1,6 +1,7 @@
 //! The host side of hip/pairs.hip, and what it shares with hip/windows.hip.
 
 use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
 
 use super::Comparison;
 use super::table::{Panel, Table};
@@ -44,7 +45,9 @@ pub fn wave_count(gpu: &Gpu, tasks: usize, quads: usize) -> usize {
 
 /// Appends a shared signal as `[column / 4][channel]`.
 pub fn push_shared(quads: &mut Vec<Quad>, signal: &[f32], channels: usize) {
-    for frames in signal.chunks(4 * channels) {
+    let (whole, rest) = if channels == 1 { signal.as_chunks() } else { (&[][..], signal) };
+    quads.extend_from_slice(whole);
+    for frames in rest.chunks(4 * channels) {
         let value = |index: usize| frames.get(index).copied().unwrap_or(0.0);
         quads.extend((0..channels).map(|at| [0, 1, 2, 3].map(|j| value(j * channels + at))));
     }
@@ -56,6 +59,51 @@ struct Signal {
     first: u64,
     length: i32,
     band: i32,
+}
+
+impl Signal {
+    fn new(table: &Table, first: usize, length: usize) -> Self {
+        let band = table.comparison.radius(length) as i32;
+        Self { first: first as u64, length: length as i32, band }
+    }
+}
+
+fn lay_out_shared(table: &Table) -> (Vec<Signal>, Vec<Quad>) {
+    let (mut signals, mut quads) = (Vec::new(), Vec::new());
+    for (index, signal) in table.shared.signals.iter().enumerate() {
+        signals.push(Signal::new(table, quads.len(), table.shared.length(index)));
+        push_shared(&mut quads, signal, table.comparison.channels);
+    }
+    (signals, quads)
+}
+
+/// Each group's samples lie as `[row][channel][lane]`, with infinite ones in front of short signals.
+fn lay_out_lanes(table: &Table) -> Result<(Vec<Signal>, Vec<f32>)> {
+    let (width, mut lanes, mut groups, mut total) = (table.width, Vec::new(), Vec::new(), 0);
+    for group in 0..table.group_count() {
+        if table.is_too_ragged_for_a_gpu(group) {
+            lanes.resize(lanes.len() + width, Signal::new(table, 0, 0));
+            continue;
+        }
+        // Idle lanes take the last signal's length, so that they widen no band.
+        let members = table.members(group);
+        let length = |lane: usize| table.lanes.length((members.start + lane).min(members.end - 1));
+        lanes.extend((0..width).map(|lane| Signal::new(table, total, length(lane))));
+        let size = length(0).next_multiple_of(LOW_STRIP) * table.comparison.channels * width;
+        groups.push((members, size));
+        total += size;
+    }
+    let mut samples: Vec<f32> = memory::zeros(total as u128)?;
+    let mut rest = &mut samples[..];
+    let take = |(members, size)| (members, rest.split_off_mut(..size).expect("all have room"));
+    Vec::from_iter(groups.into_iter().map(take)).into_par_iter().for_each(|(members, own)| {
+        own.fill(f32::INFINITY);
+        for (lane, signal) in table.lanes.signals[members].iter().enumerate() {
+            let rows = own.rchunks_exact_mut(width);
+            rows.zip(signal.iter().rev()).for_each(|(row, &value)| row[lane] = value);
+        }
+    });
+    Ok((lanes, samples))
 }
 
 /// Both batches of a [`Table`] on the device.
@@ -80,49 +128,12 @@ struct Queue {
 
 impl<'a> GpuTable<'a> {
     pub fn new(gpu: &Gpu, table: &'a Table<'a>, panels: &[Panel]) -> Result<Self> {
-        let (channels, width) = (table.comparison.channels, table.width);
-        let describe = |first: usize, length: usize| Signal {
-            first: first as u64,
-            length: length as i32,
-            band: table.comparison.radius(length) as i32,
-        };
-        let (mut shared, mut quads) = (Vec::new(), Vec::new());
-        for signal in &table.shared.signals {
-            shared.push(describe(quads.len(), signal.len() / channels));
-            push_shared(&mut quads, signal, channels);
-        }
-
-        let (mut lanes, mut total) = (Vec::new(), 0);
-        let rows =
-            |group| table.lanes.length(table.members(group).start).next_multiple_of(LOW_STRIP);
-        for group in 0..table.group_count() {
-            if table.is_too_ragged_for_a_gpu(group) {
-                lanes.resize(lanes.len() + width, describe(0, 0));
-                continue;
-            }
-            // Idle lanes take the last signal's length, so that they widen no band.
-            let members = table.members(group);
-            let length =
-                |lane: usize| table.lanes.length((members.start + lane).min(members.end - 1));
-            lanes.extend((0..width).map(|lane| describe(total, length(lane))));
-            total += rows(group) * channels * width;
-        }
-        let mut samples: Vec<f32> = memory::zeros(total as u128)?;
-        samples.fill(f32::INFINITY);
-        for (index, (signal, own)) in table.lanes.signals.iter().zip(&lanes).enumerate() {
-            let values = own.length as usize * channels;
-            let padding = rows(index / width) * channels - values;
-            let first = own.first as usize + padding * width + index % width;
-            for (at, &value) in signal[..values].iter().enumerate() {
-                samples[first + at * width] = value;
-            }
-        }
         // Sized once, since allocating waits for the whole device.
         let costs = panels.iter().map(|panel| table.size(panel)).max().unwrap_or(0);
         let edges = panels
             .iter()
             .map(|panel| shape(gpu, table, panel))
-            .map(|(waves, quads)| waves * quads * width);
+            .map(|(waves, quads)| waves * quads * table.width);
         let edges = edges.max().unwrap_or(0);
         let queue = |index: usize| {
             let gpu = if index == 0 { gpu.clone() } else { gpu.beside()? };
@@ -134,9 +145,15 @@ impl<'a> GpuTable<'a> {
                 gpu,
             })
         };
+        // Side by side, as the device is idle until all three are ready.
+        let (queues, ((shared, quads), lanes)) = rayon::join(
+            || (0..panels.len().min(QUEUES)).map(queue).collect::<Result<_>>(),
+            || rayon::join(|| lay_out_shared(table), || lay_out_lanes(table)),
+        );
+        let (lanes, samples) = lanes?;
         Ok(Self {
             table,
-            queues: (0..panels.len().min(QUEUES)).map(queue).collect::<Result<_>>()?,
+            queues: queues?,
             shared: gpu.upload(&shared)?,
             shared_samples: gpu.upload(&quads)?,
             lanes: gpu.upload(&lanes)?,
