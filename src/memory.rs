@@ -17,9 +17,7 @@ pub fn zeros<T: Pod>(count: u128) -> Result<Vec<T>> {
     ensure_available(bytes)?;
     let values = usize::try_from(count).ok().and_then(|count| bytemuck::try_zeroed_vec(count).ok());
     let mut values = values.ok_or_else(|| refusal(bytes, "which the system refuses"))?;
-    if bytes >= LARGE_BYTES {
-        ask_for_huge_pages(bytemuck::cast_slice_mut(&mut values));
-    }
+    ask_for_huge_pages(&mut values);
     Ok(values)
 }
 
@@ -44,17 +42,18 @@ fn size(bytes: u128) -> String {
     }
 }
 
-/// First touching small pages takes longer than the kernels that fill them.
-#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-fn ask_for_huge_pages(values: &mut [u8]) {
-    #[cfg(target_os = "linux")]
-    {
-        const HUGE_PAGE: usize = 2 << 20;
-        let skipped = values.as_ptr().align_offset(HUGE_PAGE).min(values.len());
-        let aligned = &mut values[skipped..];
-        let bytes = aligned.len() / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range lies inside `values`, and this advice changes no content.
-        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
+/// Speeds up filling all the room of a large array: first touching small pages takes longer than
+/// the kernels that fill them.
+pub fn ask_for_huge_pages<T>(values: &mut Vec<T>) {
+    let (start, bytes) = (values.as_mut_ptr().cast::<u8>(), values.capacity() * size_of::<T>());
+    if bytes as u128 >= LARGE_BYTES {
+        #[cfg(target_os = "linux")]
+        // SAFETY: these pages hold `values`, and the advice changes no content. It covers the
+        // first and last page too, as a mapping that is split cannot grow without a copy.
+        unsafe {
+            let before = start.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(start.wrapping_sub(before).cast(), before + bytes, libc::MADV_HUGEPAGE);
+        }
     }
 }
 

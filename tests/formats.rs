@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{Cursor, Write as _};
 
 use sdtw::io::{self, BlankLines, ChannelAxis, Input, Layout, ReadOptions, Table, Wanted};
+use sdtw::kernels::normalize::normalize;
 use sdtw::{Engine, Progress, Result, SearchOptions, Searcher, Signals};
 use tempfile::TempDir;
 
@@ -302,6 +303,27 @@ fn text_of_many_blocks_is_joined_exactly() {
     let mut table = String::from("t,note,v\n");
     cells.iter().for_each(|cell| writeln!(table, "0,\"two\nlines\",{cell}").unwrap());
     gives("a.csv", table, &column("v"), &[&values]);
+}
+
+#[test]
+fn decimals_of_any_length_are_those_of_the_standard_parser() {
+    for digits in 1..19 {
+        let cell = |at: u64| {
+            let number = format!("{:0digits$}", at.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 12);
+            let (whole, decimals) = number[..digits].split_at(at as usize % (digits + 1));
+            format!("{}{whole}.{decimals}", ["", "-"][at as usize / 19 % 2])
+        };
+        let cells = Vec::from_iter((1..500).map(cell));
+        let parsed = Vec::from_iter(cells.iter().map(|cell| cell.parse::<f64>().unwrap()));
+        let expected = Signals::from_f64(parsed, [cells.len()], 1).unwrap();
+        // The mean shows bits that the float32 samples do not.
+        let moments = |signals: &Signals| normalize(&Engine::cpu(), signals).unwrap().1;
+        for separator in [" ", ",", "\n", "\r\n"] {
+            let signals = read("a.txt", cells.join(separator), &plain()).unwrap().signals;
+            assert_eq!(signals.samples(), expected.samples(), "{digits} digits");
+            assert_eq!(moments(&signals), moments(&expected), "{digits} digits");
+        }
+    }
 }
 
 #[test]

@@ -153,7 +153,9 @@ def test_an_event_in_a_quiet_reference_gets_that_note_too():
 def test_the_offset_of_most_of_a_reference_flattens_no_quiet_part_of_it(level, size):
     wave = np.sin(np.random.default_rng(4).normal(size=3000).cumsum())
     reference = np.r_[level + size * wave, level - size * wave, 1e-4 * wave].astype(np.float32)
-    assert search(reference[7000:7060], reference) == ([(7000, 7060, 0)], [])
+    starts = [7000, 100, 8000]
+    spans = [(start, start + 60, 0) for start in starts]
+    assert search([reference[start:end] for start, end, _ in spans], reference) == (spans, [])
 
 
 def test_matches_are_ranked_over_several_references():

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Error, MAX_CHANNELS, Result, Signals};
+use crate::{Error, MAX_CHANNELS, Result, Signals, memory};
 
 /// Float32 for as long as that is exact, and float64 from then on.
 #[derive(Default)]
@@ -25,7 +25,6 @@ impl Numbers {
 
     /// Each remainder comes with its index in `values`.
     pub fn append(&mut self, values: &[f64], remainders: &[(usize, f32)]) -> Result<(), String> {
-        let full = |_| "its samples do not fit in memory; a float32 .npy file would".to_owned();
         let start = self.len();
         if !remainders.is_empty() {
             self.remainders.resize(start + values.len(), 0.0);
@@ -33,10 +32,10 @@ impl Numbers {
         }
         let fits = || values.iter().fold(true, |all, &value| all & fits_float32(value));
         if self.wide.is_empty() && remainders.is_empty() && fits() {
-            self.narrow.try_reserve(values.len()).map_err(full)?;
+            reserve(&mut self.narrow, values.len())?;
             self.narrow.extend(values.iter().map(|&value| value as f32));
         } else {
-            self.wide.try_reserve(self.narrow.len() + values.len()).map_err(full)?;
+            reserve(&mut self.wide, self.narrow.len() + values.len())?;
             self.wide.extend(std::mem::take(&mut self.narrow).into_iter().map(f64::from));
             self.wide.extend_from_slice(values);
         }
@@ -105,6 +104,15 @@ impl Numbers {
         Signals::from_residuals(wide, origins, lengths, channels)
             .map_err(|it| Error::in_file(name, it))
     }
+}
+
+fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<(), String> {
+    if values.capacity() - values.len() < more {
+        let full = |_| "its samples do not fit in memory; a float32 .npy file would";
+        values.try_reserve(more).map_err(full)?;
+        memory::ask_for_huge_pages(values);
+    }
+    Ok(())
 }
 
 /// The median of some of every `stride`th value, so that a dropout does not move it.

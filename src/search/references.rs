@@ -91,7 +91,7 @@ impl<'a> References<'a> {
     /// Whether all queries need the same view, whatever they are.
     pub fn suit_any_query(&self) -> bool {
         match self.normalization {
-            Normalization::None => !self.signals.is_wide(),
+            Normalization::None => !self.units.may_move(),
             Normalization::Rolling { window } => window.is_some(),
             _ => true,
         }

@@ -201,6 +201,7 @@ impl<'a> Signals<'a> {
 
     fn map_values(&self, task: usize, fill: impl Fn(usize, usize, &mut [f32]) + Sync) -> Vec<f32> {
         let mut output = vec![0.0; self.value_count()];
+        crate::memory::ask_for_huge_pages(&mut output);
         let (mut rest, mut parts) = (&mut output[..], Vec::new());
         for signal in 0..self.count() {
             let own = rest.split_off_mut(..self.range(signal).len()).expect("all have room");

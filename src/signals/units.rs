@@ -53,6 +53,11 @@ impl Units {
         Self::fit(reference, 0..reference.count(), 0..reference.channels(), false, None)
     }
 
+    /// Whether some query might need units of its own.
+    pub fn may_move(&self) -> bool {
+        self.step.is_some()
+    }
+
     /// Other units for `query`, if it lies so far from the offset that these would flatten it and
     /// the reference near it. That happens in a reference with several levels, or a vast range.
     pub fn moved_to(&self, queries: &Signals, query: usize) -> Option<Self> {

@@ -182,6 +182,11 @@ impl Plan {
                 let counts = !self.is_vector && (length > 0 || !self.skips_empty_rows);
                 piece.tally.row_lengths.extend(counts.then_some(length));
             } else {
+                if self.slots.len() == 1 {
+                    let rows = cursor.plain_run(b"\n", &mut piece.values)
+                        + cursor.plain_run(b"\r\n", &mut piece.values);
+                    (cursor.line, piece.tally.rows) = (cursor.line + rows, piece.tally.rows + rows);
+                }
                 self.table_row(cursor, piece)?;
                 if self.slots == [Some(0)] {
                     lone_numbers(cursor, piece);
@@ -197,6 +202,7 @@ impl Plan {
     fn row(&self, cursor: &mut Cursor, piece: &mut Piece) -> Parsed<usize> {
         let start = piece.values.len();
         let mut end = start;
+        cursor.plain_run(&[self.dialect.separator.unwrap_or(b' ')], &mut piece.values);
         loop {
             piece.values.push(f64::NAN);
             let at = piece.values.len() - 1;

@@ -169,14 +169,13 @@ impl<'a> Cursor<'a> {
         is_line_end(byte) || self.dialect.separator.map_or(is_space, |mark| mark == byte)
     }
 
-    /// Takes the cell if it is a plain number that float64 holds to the last unit. Most are.
+    /// Takes the cell if it is a plain number. Most are.
     #[inline(always)]
     pub fn plain_number(&mut self) -> Option<f64> {
-        let (value, length) = fast_float2::parse_partial::<f64, _>(self.rest).ok()?;
-        let rest = &self.rest[length..];
-        let is_plain = value.abs() < super::LONG_INTEGER
-            && rest.first().is_none_or(|&byte| self.ends_cell(byte))
-            && !(self.dialect.decimal_comma && self.rest[..length].contains(&b'.'));
+        let (value, rest) = plain_prefix(self.rest)?;
+        let has_point = || self.rest[..self.rest.len() - rest.len()].contains(&b'.');
+        let is_plain = rest.first().is_none_or(|&byte| self.ends_cell(byte))
+            && !(self.dialect.decimal_comma && has_point());
         is_plain.then(|| self.rest = rest).map(|()| value)
     }
 
@@ -189,6 +188,24 @@ impl<'a> Cursor<'a> {
             self.rest = start;
         }
         value
+    }
+
+    /// Takes plain numbers for as long as `end` and another number follow each, and counts them.
+    /// Most long files are nothing else.
+    #[inline(always)]
+    pub fn plain_run(&mut self, end: &[u8], values: &mut Vec<f64>) -> usize {
+        let (mut rest, before, mut are_short) = (self.rest, values.len(), true);
+        while !self.dialect.decimal_comma {
+            let short = are_short.then(|| short_decimal(rest)).flatten();
+            let short = short.filter(|(_, after)| after.starts_with(end));
+            are_short = short.is_some();
+            let Some((value, after)) = short.or_else(|| plain_prefix(rest)) else { break };
+            let Some(next @ [b'0'..=b'9' | b'-', ..]) = after.strip_prefix(end) else { break };
+            values.push(value);
+            rest = next;
+        }
+        self.rest = rest;
+        values.len() - before
     }
 
     /// Takes the cell, with any quotes around it. `None` if a quote is never closed.
@@ -225,6 +242,38 @@ impl<'a> Cursor<'a> {
         self.ends_line();
         line
     }
+}
+
+/// The number that `text` starts with, if float64 holds it to the last unit, and what follows.
+#[inline(always)]
+fn plain_prefix(text: &[u8]) -> Option<(f64, &[u8])> {
+    let (value, length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
+    (value.abs() < super::LONG_INTEGER).then(|| (value, &text[length..]))
+}
+
+/// The same, but faster, for up to 15 digits and no exponent. Both the digits and the power of ten
+/// are then exact, so one division rounds correctly.
+#[inline(always)]
+fn short_decimal(text: &[u8]) -> Option<(f64, &[u8])> {
+    const TENS: [f64; 16] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let is_negative = text.first() == Some(&b'-');
+    let (mut rest, mut number) = (&text[usize::from(is_negative)..], 0i64);
+    let mut digits = |rest: &mut &[u8]| {
+        let length = rest.len();
+        while let [digit @ b'0'..=b'9', after @ ..] = *rest {
+            (number, *rest) = (number.wrapping_mul(10).wrapping_add((digit - b'0').into()), after);
+        }
+        length - rest.len()
+    };
+    let whole = digits(&mut rest);
+    let decimals = rest.strip_prefix(b".").map_or(0, |after| {
+        rest = after;
+        digits(&mut rest)
+    });
+    let size =
+        (1..TENS.len()).contains(&(whole + decimals)).then(|| number as f64 / TENS[decimals])?;
+    Some((f64::from_bits(size.to_bits() | u64::from(is_negative) << 63), rest))
 }
 
 pub fn is_line_end(byte: u8) -> bool {

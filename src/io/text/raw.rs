@@ -67,7 +67,8 @@ impl<'a> Raw<'a> {
         let rows = if shape.len() == 2 { shape[0] } else { 1 };
         let (own, mut row, is_whole) = (shard.range(rows), 0, shard == Shard::WHOLE);
         let blank_out_others = |block: &mut Block| {
-            for line in block.bytes.split_mut(|&byte| is_line_end(byte)).take_while(|_| !is_whole) {
+            let bytes = if is_whole { &mut [] } else { &mut block.bytes[..] };
+            for line in bytes.split_mut(|&byte| is_line_end(byte)) {
                 let is_filled = filled_lines(line).next().is_some();
                 if !own.contains(&row) {
                     line.fill(b' ');
