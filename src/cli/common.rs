@@ -114,7 +114,8 @@ pub fn print_note(text: impl Display) {
 
 /// Runs `work` under a progress bar that shows only on a terminal, and only on long work.
 pub fn with_progress_bar<T>(label: &'static str, work: impl FnOnce(Progress) -> T) -> T {
-    const STEPS: f64 = 1000.0;
+    // Many, so that the time left is known early in long work.
+    const STEPS: f64 = 1e9;
     const DELAY: Duration = Duration::from_millis(500);
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% ({eta} left)");
     let bar = ProgressBar::new(STEPS as u64)

@@ -194,8 +194,11 @@ impl<'a> Cursor<'a> {
     /// Most long files are nothing else.
     #[inline(always)]
     pub fn plain_run(&mut self, end: &[u8], values: &mut Vec<f64>) -> usize {
+        if self.dialect.decimal_comma {
+            return 0;
+        }
         let (mut rest, before, mut are_short) = (self.rest, values.len(), true);
-        while !self.dialect.decimal_comma {
+        loop {
             let short = are_short.then(|| short_decimal(rest)).flatten();
             let short = short.filter(|(_, after)| after.starts_with(end));
             are_short = short.is_some();
