@@ -15,9 +15,12 @@ const SAMPLES: usize = 131_072 * 2000;
 const RUNS: usize = 11;
 
 /// The shortest and the longest signal of each batch.
-const BATCHES: [(usize, usize); 8] = [
+const BATCHES: [(usize, usize); 11] = [
     (2000, 2000),
+    (30, 30),
     (100, 100),
+    (300, 300),
+    (20, 500),
     (777, 777),
     (5001, 5001),
     (16_000, 16_000),
@@ -38,7 +41,7 @@ fn main() -> anyhow::Result<()> {
     let copy = median_seconds(gpu, || buffer.copy_from(&source, SAMPLES))?;
     let mut out = io::stdout();
     writeln!(out, "{engine}: a copy moves {:.2} TB/s", terabytes_per_second(copy))?;
-    writeln!(out, "lengths\tms\tTB/s\tof the copy")?;
+    writeln!(out, "lengths\tms\tTB/s\tof the copy\twith the upload of the lengths")?;
     for (shortest, longest) in BATCHES {
         let mut left = SAMPLES;
         let lengths = std::iter::from_fn(|| {
@@ -50,7 +53,8 @@ fn main() -> anyhow::Result<()> {
         let signals = Signals::from_lengths(&samples[..SAMPLES - left], lengths)?;
 
         buffer.copy_from(&source, SAMPLES)?;
-        normalizer.run(&mut buffer, &signals)?;
+        normalizer.lay_out(&signals)?;
+        normalizer.run(&mut buffer)?;
         for index in [0, signals.count() - 1] {
             let mut got = vec![0.0; signals.get(index).len().min(1 << 20)];
             buffer.read(signals.range(index).start, &mut got)?;
@@ -58,9 +62,17 @@ fn main() -> anyhow::Result<()> {
             ensure!(expected.starts_with(&got), "signal {index} differs from the scalar version");
         }
 
-        let seconds = median_seconds(gpu, || normalizer.run(&mut buffer, &signals))?;
+        let seconds = median_seconds(gpu, || normalizer.run(&mut buffer))?;
+        let in_all = median_seconds(gpu, || {
+            normalizer.lay_out(&signals).and_then(|()| normalizer.run(&mut buffer))
+        })?;
         let (rate, share) = (terabytes_per_second(seconds), 100.0 * copy / seconds);
-        writeln!(out, "{shortest}-{longest}\t{:.3}\t{rate:.2}\t{share:.0}%", seconds * 1e3)?;
+        writeln!(
+            out,
+            "{shortest}-{longest}\t{:.3}\t{rate:.2}\t{share:.0}%\t{:.0}%",
+            seconds * 1e3,
+            100.0 * copy / in_all
+        )?;
     }
     Ok(())
 }

@@ -31,7 +31,7 @@ struct Args {
     /// Take one in this many queries of each batch, for a slow back end
     #[arg(long, default_value_t = 1)]
     thin: usize,
-    /// Run the workloads whose names begin with one of these [default: all]
+    /// Run the workloads whose names begin with one of these [default: all but `huge`, which takes 10 GB]
     names: Vec<String>,
 }
 
@@ -48,6 +48,8 @@ enum Source {
     Flat(usize),
     /// This many samples of a sawtooth of period 50.
     Periodic(usize),
+    /// This many samples of noise that repeats every 1e7.
+    Repeating(usize),
 }
 
 #[derive(Clone)]
@@ -119,6 +121,7 @@ fn workloads() -> Vec<Workload> {
             it.source = Source::Cut(10_000);
             rolling(it);
         }),
+        Workload::new("huge", Source::Repeating(2_600_000_000), 1, 300..=300).top(2, true),
     ];
     for channels in [3, 13, 40, 128, 256] {
         for length in [40, 200, 1000] {
@@ -158,6 +161,10 @@ fn signals(
             channels = count;
             (0..columns * count).map(|_| rng.random_range(-1.73..1.73)).collect()
         }
+        Source::Repeating(columns) => {
+            let period = Vec::from_iter((0..10_000_000).map(|_| rng.random_range(-1.73..1.73)));
+            period.repeat(columns / period.len())
+        }
         Source::Flat(columns) => vec![1.0; columns],
         Source::Periodic(columns) => (0..columns).map(|at| (at % 50) as f32).collect(),
     };
@@ -170,7 +177,7 @@ fn signals(
         queries.extend(values[first..][..length * channels].iter().map(|&value| {
             match workload.source {
                 Source::Flat(_) | Source::Periodic(_) => value,
-                Source::Noise(..) => rng.random_range(-1.73..1.73),
+                Source::Noise(..) | Source::Repeating(_) => rng.random_range(-1.73..1.73),
                 _ => value + rng.random_range(-5.0..5.0),
             }
         }));
@@ -195,7 +202,8 @@ fn main() -> anyhow::Result<()> {
         "workload", "ms", "G cells/s", "matches", "sweep ms"
     )?;
     for workload in workloads() {
-        if !names.is_empty() && !names.iter().any(|name| workload.name.starts_with(name)) {
+        let is_named = names.iter().any(|name| workload.name.starts_with(name));
+        if !is_named && (!names.is_empty() || workload.name.starts_with("huge")) {
             continue;
         }
         let [references, queries] = signals(&workload, recording.get(0), thin)?;

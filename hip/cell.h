@@ -4,6 +4,7 @@
 //   WAYS       how many kinds of path a cell keeps under a stretch limit (`Sources` in scoring.rs)
 //   PENALIZED  0 if the penalty is 0
 //   TRACE      1 if each way also carries where its path began
+//   MOVES      1 if `move_into` is used
 //
 // Costs are never negative, so their bits order as they do. An integer minimum of three is exact,
 // and one instruction on AMD and on recent NVIDIA GPUs. A gap is NaN, whose bits order after
@@ -20,6 +21,9 @@
 #endif
 #ifndef PENALIZED
 #define PENALIZED 1
+#endif
+#ifndef MOVES
+#define MOVES 0
 #endif
 #ifndef TRACE
 #define TRACE 0
@@ -110,7 +114,8 @@ INLINE Cell enter(Cell diagonal_cell, Cell up_cell, Cell left_cell, float penalt
 #pragma unroll
   for (int w = 0; w < WAYS; w++) {
     const Way up = sideways(up_cell, from_up(w)), left = sideways(left_cell, from_left(w));
-    const u32 cost = swapped ? cheapest(diagonal.cost, left.cost, up.cost) : cheapest(diagonal.cost, up.cost, left.cost);
+    u32 cost = swapped ? cheapest(diagonal.cost, left.cost, up.cost) : cheapest(diagonal.cost, up.cost, left.cost);
+    if (TRACE || MOVES) keep_whole(cost);
     Way& best = cell.ways[w];
     best = choose(diagonal.cost == cost, diagonal, choose(up.cost == cost, up, left));
     best.cost = cost;
@@ -119,6 +124,12 @@ INLINE Cell enter(Cell diagonal_cell, Cell up_cell, Cell left_cell, float penalt
 #endif
   }
   return cell;
+}
+
+// Which step `enter` took into a cell of one way: 0 for the diagonal, 1 for up, and 2 for left.
+INLINE u32 move_into(Cell entered, Cell diagonal, Cell up, float penalty) {
+  const u32 cost = entered.ways[0].cost;
+  return diagonal.ways[0].cost == cost ? 0 : with_penalty(up.ways[0].cost, penalty) == cost ? 1 : 2;
 }
 
 // Adds the cost of pairing two samples to every way of a cell, one channel at a time.

@@ -213,6 +213,14 @@ INLINE void compute_together(u32& a, u32& b) {
 #endif
 }
 
+// Hides how a value was made. Left alone, NVIDIA's compiler takes a minimum of three apart if the
+// result is compared.
+INLINE void keep_whole(u32& x) {
+#ifdef __CUDACC_RTC__
+  asm("" : "+r"(x));
+#endif
+}
+
 // The registers that a lane may use with a second wave on its SIMD unit.
 #if defined(__gfx906__) || defined(__gfx908__)
 #define REGISTERS_FOR_TWO_WAVES 128

@@ -1,6 +1,8 @@
 //! Chooses where work runs: an AMD GPU, an NVIDIA GPU or the CPU.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::any::Any;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fmt, str::FromStr};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -71,23 +73,28 @@ pub struct EngineOptions {
     pub core_seconds: Option<f64>,
 }
 
+/// What one piece of work has left for the next to reuse.
+type Spare = Mutex<Option<Box<dyn Any + Send>>>;
+
 /// An open back end, with the CPU threads that go with it. Clones share both.
 #[derive(Clone)]
 pub struct Engine {
     gpu: Option<Gpu>,
     pool: Option<Arc<ThreadPool>>,
+    /// Only with a GPU.
+    spare: Option<Arc<Spare>>,
 }
 
 impl Engine {
     /// The CPU back end on rayon's global pool.
     pub fn cpu() -> Self {
-        Self { gpu: None, pool: None }
+        Self { gpu: None, pool: None, spare: None }
     }
 
     /// Opens the back end that `options` describes.
     pub fn open(options: &EngineOptions) -> Result<Self> {
         let pool = options.threads.map(thread_pool).transpose()?;
-        let mut engine = Self { gpu: None, pool };
+        let mut engine = Self { gpu: None, pool, spare: None };
         let open = |vendor| match options.device {
             Some(device) => Gpu::open(vendor, device),
             None => choice::largest_of(vendor),
@@ -101,6 +108,7 @@ impl Engine {
             (Backend::Auto, None) if options.core_seconds.is_some_and(is_small) => None,
             (Backend::Auto, None) => choice::faster_than(engine.threads()).ok(),
         };
+        engine.spare = engine.gpu.is_some().then(Arc::default);
         Ok(engine)
     }
 
@@ -111,12 +119,26 @@ impl Engine {
 
     /// The CPU back end on the same threads.
     pub(crate) fn host(&self) -> Self {
-        Self { gpu: None, pool: self.pool.clone() }
+        Self { gpu: None, pool: self.pool.clone(), spare: None }
     }
 
     /// The same back end and threads, with a queue of its own if it is a GPU.
     pub(crate) fn beside(&self) -> Result<Self> {
-        Ok(Self { gpu: self.gpu.as_ref().map(Gpu::beside).transpose()?, pool: self.pool.clone() })
+        Ok(Self { gpu: self.gpu.as_ref().map(Gpu::beside).transpose()?, ..self.host() })
+    }
+
+    /// On a GPU, keeps `value` in place of any other, until the last clone of the engine is gone.
+    /// It must not hold such a clone.
+    pub(crate) fn keep_spare(&self, value: impl Any + Send) {
+        if let Some(spare) = &self.spare {
+            *spare.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(value));
+        }
+    }
+
+    /// Gives back what was kept.
+    pub(crate) fn take_spare<T: Any>(&self) -> Option<T> {
+        let spare = self.spare.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner).take()?;
+        spare.downcast().ok().map(|value| *value)
     }
 
     /// Which back end this is; never [`Backend::Auto`].

@@ -86,7 +86,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
     let matches = first_matches.unwrap_or_default();
     let sample = spread_sample(&matches, core_seconds(query_length, reference_length));
-    if let Verdict::Failed(difference) = searcher.verify(&queries, &options, &sample) {
+    if let Verdict::Failed(difference) = searcher.verify(&queries, &options, &sample)? {
         bail!("the results differ from the scalar version's: {difference}");
     }
     let summary = |pick: fn(Summary) -> f64| {

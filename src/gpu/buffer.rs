@@ -39,6 +39,11 @@ impl<T: Pod> Buffer<T> {
         self.len
     }
 
+    /// The bytes that it takes.
+    pub fn size(&self) -> usize {
+        self.len * size_of::<T>()
+    }
+
     /// Refuses a buffer of another device than `driver`'s, whose address would mean something else.
     pub(super) fn require_device_of(&self, driver: &Driver) -> Result<()> {
         match self.driver.shares_device_with(driver) {

@@ -27,6 +27,11 @@ impl<T: Pod> Pool<T> {
         Self { gpu: gpu.clone(), spares: Arc::default() }
     }
 
+    /// The bytes of the buffers that are not lent.
+    pub fn size(&self) -> usize {
+        self.spares.lock().unwrap_or_else(PoisonError::into_inner).iter().map(Buffer::size).sum()
+    }
+
     /// Room for at least `len` elements, of unspecified content.
     pub fn take(&self, len: usize) -> Result<Pooled<T>> {
         let spare = self.spares.lock().unwrap_or_else(PoisonError::into_inner).pop();

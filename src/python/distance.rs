@@ -104,7 +104,7 @@ fn neighbours<'py>(
     let column = |field: fn(&Neighbour) -> usize| {
         PyArray1::from_iter(py, found.iter().map(|it| field(it) as i64))
     };
-    let paths = found.iter().flat_map(|it| &it.path).map(|path| path_array(py, path));
+    let paths = found.iter().flat_map(|it| &it.path).map(|path| path_array(py, path.clone()));
     Ok(Columns {
         query: column(|it| it.query),
         rank: column(|it| it.rank),

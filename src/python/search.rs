@@ -63,12 +63,11 @@ fn work_seconds(queries: &Batch, reference_values: usize, request: &SearchReques
     core_seconds(queries.len() / queries.channels(), reference_values) + plot
 }
 
-pub fn path_array<'py>(
-    py: Python<'py>,
-    path: &[[usize; 2]],
-) -> PyResult<Bound<'py, PyArray2<i64>>> {
-    let indices = path.as_flattened().iter().map(|&index| index as i64);
-    PyArray1::from_iter(py, indices).reshape([path.len(), 2])
+/// The array takes over the path's memory.
+pub fn path_array(py: Python<'_>, path: Vec<[usize; 2]>) -> PyResult<Bound<'_, PyArray2<i64>>> {
+    let shape = [path.len(), 2];
+    let indices = Vec::from_iter(path.into_flattened().into_iter().map(|index| index as i64));
+    PyArray1::from_vec(py, indices).reshape(shape)
 }
 
 /// The fields of `sdtw.Matches`, as a dict.
@@ -88,19 +87,21 @@ impl<'py> Columns<'py> {
     fn new(py: Python<'py>, found: (Found, Vec<String>), is_list: bool) -> PyResult<Self> {
         let (Found { matches, has_paths, .. }, notes) = found;
         warn(py, notes)?;
-        Self::of(py, &matches, has_paths, is_list)
+        Self::of(py, matches, has_paths, is_list)
     }
 
     pub fn of(
         py: Python<'py>,
-        matches: &[Match],
+        mut matches: Vec<Match>,
         has_paths: bool,
         is_list: bool,
     ) -> PyResult<Self> {
+        let paths =
+            matches.iter_mut().flat_map(|found| found.path.take()).map(|it| path_array(py, it));
+        let path = has_paths.then(|| paths.collect()).transpose()?;
         let column = |field: fn(&Match) -> usize| {
             PyArray1::from_iter(py, matches.iter().map(|found| field(found) as i64))
         };
-        let paths = matches.iter().flat_map(|found| &found.path).map(|it| path_array(py, it));
         Ok(Self {
             query: column(|found| found.query),
             rank: column(|found| found.rank),
@@ -110,7 +111,7 @@ impl<'py> Columns<'py> {
                 true => PyArray1::from_iter(py, matches.iter().map(|it| it.wide_cost)).into_any(),
                 false => PyArray1::from_iter(py, matches.iter().map(|it| it.cost)).into_any(),
             },
-            path: has_paths.then(|| paths.collect()).transpose()?,
+            path,
             reference: is_list.then(|| column(|found| found.reference)),
         })
     }

@@ -91,7 +91,7 @@ impl Watcher {
         });
         *position = watcher.position();
         outcome?;
-        Columns::of(py, &take(ready), false, false)
+        Columns::of(py, take(ready), false, false)
     }
 
     fn finish<'py>(&self, py: Python<'py>) -> PyResult<Columns<'py>> {
@@ -105,7 +105,7 @@ impl Watcher {
         drop(guard);
         super::warn(py, Vec::from_iter(note))?;
         let matches = take(&mut self.lock(py)?.ready);
-        Columns::of(py, &matches, false, false)
+        Columns::of(py, matches, false, false)
     }
 }
 

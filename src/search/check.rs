@@ -46,7 +46,9 @@ fn check(engine: &Engine, seed: u64) -> Result<Verdict> {
     let mut cases = Vec::from(ON_A_GPU.map(|kind| Case::draw(&mut rng, Size::SMALL, kind)));
     cases.push(Case::draw(&mut rng, Size::MANY, ON_A_GPU[0]));
     // The kernel that the standard batch runs, and a query that spans several waves of it.
-    cases.push(Case::plain(&mut rng, &[2000, 4100], 600, usize::MAX));
+    cases.push(Case::plain(&mut rng, &[2000, 4100], 600, 63));
+    // The tallest kernel, which on NVIDIA pads.
+    cases.push(Case::plain(&mut rng, &[3, 70, 2100], 600, usize::MAX));
     let mut filtered = Case::plain(&mut rng, &[96, 96, 100, 250], 5000, 32);
     filtered.searches[0].1 =
         SearchOptions { cost: Cost::Absolute, penalty: 0.15, top: Some(2), ..Default::default() };
@@ -77,7 +79,7 @@ pub const SUITES: [Suite; 6] = [
     Suite { name: "every height of strip", gpu_seeds: STRIPS.len() as u64, draw: one_height },
 ];
 
-const STRIPS: [usize; 9] = [2, 5, 8, 16, 20, 25, 32, 48, 63];
+const STRIPS: [usize; 12] = [2, 5, 8, 16, 20, 25, 32, 48, 50, 56, 63, 64];
 
 impl Suite {
     pub fn run(&self, engine: &Engine, seeds: u64) -> Result<Verdict> {

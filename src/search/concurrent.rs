@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{iter, panic, thread};
 
+use super::Match;
 use super::batch::{OnStage, Search, Worker};
-use super::{Match, Tuning};
+use crate::kernels::sdtw::Aligner;
 use crate::{Engine, Result, Signals};
 
 /// The most that a batch has of each, so that it takes bounded memory.
@@ -24,17 +25,33 @@ const MAX_MEAN_LENGTH: usize = 512;
 const MIN_QUERIES: usize = 2048;
 const MIN_CELLS: f64 = 2e10;
 
-/// The workers of one searcher.
+/// The workers of one searcher. A GPU's engine keeps them for the next, as their queues and memory
+/// take longer to get than many a search takes.
 pub struct Crew {
     engine: Engine,
-    pub first: Worker,
-    /// Made when a search first wants them.
-    others: Vec<Worker>,
+    /// The first has the engine's own queue. The others are made when a search first wants them.
+    workers: Vec<Worker>,
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        if self.workers.iter().all(|worker| worker.aligner.is_light()) {
+            self.engine.keep_spare(std::mem::take(&mut self.workers));
+        }
+    }
 }
 
 impl Crew {
-    pub fn new(engine: &Engine, tuning: Tuning) -> Result<Self> {
-        Ok(Self { engine: engine.clone(), first: Worker::new(engine, tuning)?, others: Vec::new() })
+    pub fn new(engine: &Engine) -> Result<Self> {
+        let workers = match engine.take_spare() {
+            Some(workers) => workers,
+            None => vec![Worker::new(engine)?],
+        };
+        Ok(Self { engine: engine.clone(), workers })
+    }
+
+    pub fn aligner(&self) -> &Aligner {
+        &self.workers[0].aligner
     }
 
     /// The matches of `queries`. With `finished`, it takes one stage at a time and reports each.
@@ -44,8 +61,9 @@ impl Crew {
         queries: &Signals,
         finished: Option<&mut OnStage>,
     ) -> Result<Vec<Match>> {
-        let pays = queries.count() >= MIN_QUERIES
-            && queries.total_length() <= queries.count() * MAX_MEAN_LENGTH
+        let (count, mean_length) = (queries.count(), queries.total_length() / queries.count());
+        let pays = (count >= MIN_QUERIES && mean_length <= MAX_MEAN_LENGTH
+            || search.is_dense(mean_length))
             && queries.total_length() as f64 * search.references.columns as f64 >= MIN_CELLS;
         let may_overlap = self.engine.gpu().is_some() && finished.is_none();
         if may_overlap && search.tuning.is_concurrent.unwrap_or(pays) {
@@ -55,7 +73,7 @@ impl Crew {
         let (mut matches, unheard) = (Vec::new(), &mut |_| Ok(()));
         let finished = finished.map_or(unheard as &mut OnStage, |finished| finished);
         for range in self.batches(search, queries, usize::MAX) {
-            let found = self.first.search(search, queries, range, finished)?;
+            let found = self.workers[0].search(search, queries, range, finished)?;
             if matches.is_empty() { matches = found } else { matches.extend(found) }
         }
         Ok(matches)
@@ -86,8 +104,8 @@ impl Crew {
         queries: &Signals,
         batches: &[Range<usize>],
     ) -> Result<Vec<Match>> {
-        while self.others.len() + 1 < QUEUES {
-            self.others.push(Worker::new(&self.engine.beside()?, search.tuning)?);
+        while self.workers.len() < QUEUES {
+            self.workers.push(Worker::new(&self.engine.beside()?)?);
         }
         let next = AtomicUsize::new(0);
         let work = |worker: &mut Worker| {
@@ -98,10 +116,11 @@ impl Crew {
             };
             taken.map(search).collect::<Vec<_>>()
         };
+        let (first, others) = self.workers.split_at_mut(1);
         let mut results = thread::scope(|scope| {
             let threads: Vec<_> =
-                self.others.iter_mut().map(|worker| scope.spawn(|| work(worker))).collect();
-            let mut results = work(&mut self.first);
+                others.iter_mut().map(|worker| scope.spawn(|| work(worker))).collect();
+            let mut results = work(&mut first[0]);
             for thread in threads {
                 results.extend(thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
             }

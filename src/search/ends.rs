@@ -10,25 +10,27 @@
 //! ```
 //!
 //! A segment whose column before it has changed is run again. Once a run leaves the column that
-//! was already stored, everything after it was right. That is nearly always so after `a`.
+//! was already stored, everything after it was right. On noise that is so after `a`, and on a
+//! recording mostly after `b`.
 
 use std::ops::Range;
 
 use super::Tuning;
 use crate::Result;
-use crate::kernels::sdtw::{
-    Aligner, Carried, End, GRAIN, Plan, Sweep, Task, scratch, settling_columns,
-};
+use crate::kernels::sdtw::{Aligner, Carried, End, GRAIN, Plan, Sweep, Task, settling_columns};
 
 /// The segments at the head of a piece, in settling lengths. Each takes a launch, so it is made
 /// only in a piece that is longer than `in_pieces_over` of them.
-const HEADS: [Head; 3] = [
+const HEADS: [Head; 4] = [
     Head { length: 1, in_pieces_over: 1 },
-    Head { length: 3, in_pieces_over: 32 },
-    Head { length: 16, in_pieces_over: 256 },
+    Head { length: 2, in_pieces_over: 10 },
+    Head { length: 6, in_pieces_over: 64 },
+    Head { length: 24, in_pieces_over: 512 },
 ];
 /// The most segments in a piece.
 const MAX_SEGMENTS: usize = HEADS.len() + 1;
+/// Copying a minimum takes about as long as sweeping this many cells.
+const COPY_WEIGHT: usize = 16;
 
 struct Head {
     length: usize,
@@ -41,8 +43,6 @@ pub struct Minima<'a> {
     pub block: usize,
     /// Each query of the task has an equal share.
     pub ends: &'a mut [End],
-    /// Memory to reuse.
-    pub scratch: &'a mut Vec<End>,
 }
 
 /// Sweeps `queries` over all their columns, for the best end in every block.
@@ -51,10 +51,11 @@ pub fn find(
     task: Task,
     queries: &[u32],
     tuning: Tuning,
-    Minima { block, ends, scratch: buffer }: Minima,
+    Minima { block, ends }: Minima,
 ) -> Result<()> {
     let per_query = task.columns.div_ceil(block);
-    let share = ends.len() / task.queries.count();
+    let (share, engine) = (ends.len() / task.queries.count(), aligner.cpu.engine().clone());
+    let mut shares = Vec::from_iter(ends.chunks_mut(share).map(|ends| &mut ends[..per_query]));
     // With one block there is nothing to line the cuts up with.
     let grain = if per_query == 1 { GRAIN } else { block };
     for mut plan in aligner.plan(task, queries) {
@@ -73,23 +74,26 @@ pub fn find(
             1 => 2,
             pieces => pieces * MAX_SEGMENTS + 1,
         };
+        let take = |&query: &u32| std::mem::take(&mut shares[query as usize]);
+        let mut own = Vec::from_iter(plan.queries.iter().map(take));
         let mut stored = Stored::new(task, plan, slots);
         let mut carried = aligner.carry(stored.words(), plan.queries.len() * most_blocks)?;
         for segments in slabs {
             let (begin, blocks) = (segments[0].columns.start, blocks_of(&segments));
             let slab = Slab { task, plan, segments: &segments, stored: &stored, block, blocks };
             slab.run(aligner, &mut carried)?;
-            let found = scratch(buffer, plan.queries.len() * blocks);
-            carried.read_minima(found)?;
-            for (&query, found) in plan.queries.iter().zip(found.chunks(blocks)) {
-                match &mut ends[query as usize * share..][..per_query] {
+            let found = aligner.minima(&carried, own.len() * blocks)?;
+            let copies = own.iter_mut().zip(found.chunks(blocks)).collect();
+            engine.share(copies, found.len() * COPY_WEIGHT, |(ends, found)| {
+                match &mut **ends {
                     [best] => {
                         let so_far = if begin == 0 { End::NONE } else { *best };
                         *best = found.iter().copied().fold(so_far, End::min);
                     }
                     all => all[begin / block..][..blocks].copy_from_slice(found),
                 }
-            }
+                Ok(())
+            })?;
             stored.first_slot += segments.len();
         }
     }

@@ -71,7 +71,7 @@ impl<'a> Searcher<'a> {
         tuning: Tuning,
     ) -> Result<Self> {
         let references = References::new(engine, references, normalization)?;
-        let crew = Crew::new(engine, tuning)?;
+        let crew = Crew::new(engine)?;
         let windows = match normalization {
             Normalization::Window { band } => {
                 Some(WindowSearcher::new(engine, references.signals.clone(), band))
@@ -179,7 +179,7 @@ impl<'a> Searcher<'a> {
             band: None,
         };
         let mut path =
-            pair.path(self.crew.first.aligner.cpu.level, &Meter::new(Progress::NONE, 1.0))?;
+            pair.path(self.crew.aligner().cpu.level, &Meter::new(Progress::NONE, 1.0))?;
         path.iter_mut().for_each(|[_, column]| *column += found.start);
         Ok(Alignment { query: query.samples().to_vec(), reference: reference.values, path })
     }
@@ -230,7 +230,7 @@ impl<'a> Searcher<'a> {
         if self.view.as_ref().is_none_or(|view| view.kind != kind) {
             // Freed first, so that the old and the new need not fit together.
             self.view = None;
-            let aligner = &self.crew.first.aligner;
+            let aligner = self.crew.aligner();
             self.view = Some(self.references.view(aligner, kind, self.tuning.reference_room)?);
         }
         Ok(())

@@ -159,8 +159,10 @@ impl<'a> Selection<'a> {
     }
 
     /// The end and start of each match, best first, once there is nothing more to trace.
-    pub fn into_matches(self) -> impl Iterator<Item = (End, usize)> {
-        self.kept.into_sorted_vec().into_iter().map(|(end, start)| (end, start as usize))
+    pub fn into_matches(self) -> Vec<(End, u32)> {
+        let mut matches = self.kept.into_vec();
+        matches.sort_unstable();
+        matches
     }
 
     /// Keeps every match that is sure, and gives the traces that are needed next, for about `room`
@@ -350,15 +352,18 @@ impl<'a> Selection<'a> {
             too_short =
                 own[own.len() - 1].start(trace).is_none().then_some(tried_from..trace.ends.end);
             while let Some(run) = requested.next_if(|run| run.ends().end <= trace.ends.end) {
-                let ends = run.ends();
-                for block in ends.start / GRAIN..ends.end.div_ceil(GRAIN) {
-                    let best = own[block - trace.blocks().start];
-                    let ends = ends.start.max(block * GRAIN)..ends.end.min((block + 1) * GRAIN);
-                    let (bound, state) = match best.start(trace) {
-                        Some(start) => (best.end, State::Traced { start: start as u32 }),
-                        None => {
-                            (best.end.max(run.bound), untraced(wider_margin(ends.end - tried_from)))
-                        }
+                let (ends, first_block) = (run.ends(), trace.blocks().start);
+                let mut block = ends.start / GRAIN;
+                let blocks = &own[block - first_block..ends.end.div_ceil(GRAIN) - first_block];
+                // Paths with one start are free or stale together, so their ends wait as one.
+                for alike in blocks.chunk_by(|a, b| a.origin == b.origin && a.origin > 0) {
+                    let end = alike.iter().fold(End::NONE, |best, block| best.min(block.end));
+                    let first = ends.start.max(block * GRAIN);
+                    block += alike.len();
+                    let ends = first..ends.end.min(block * GRAIN);
+                    let (bound, state) = match alike[0].start(trace) {
+                        Some(start) => (end, State::Traced { start: start as u32 }),
+                        None => (end.max(run.bound), untraced(wider_margin(ends.end - tried_from))),
                     };
                     if bound < last_wanted {
                         self.waiting.push(Reverse(Run::new(bound, ends, state)));

@@ -13,6 +13,10 @@ use crate::{Progress, Result, Signals};
 
 /// What the scalar version checks on each side of a match: all of the standard batch's reference.
 const SCALAR_CELLS: usize = 200_000_000;
+/// Likewise for a GPU's match, which the CPU back end checks too.
+const SCALAR_CELLS_FOR_A_GPU: usize = 500_000;
+/// What the CPU back end checks on each side.
+const SIMD_CELLS: usize = 2_000_000_000;
 
 /// Wall-clock seconds of one search, with the reference already on the back end.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -60,30 +64,44 @@ impl Searcher<'_> {
         Ok((matches, times))
     }
 
-    /// Compares best matches of a searcher that is [`normalizing`](Self::normalizing) one reference
-    /// with the scalar version's. In a long reference it looks only at the surroundings of each
-    /// match, about a second's work.
+    /// Checks best matches of a searcher that is [`normalizing`](Self::normalizing) one reference:
+    /// each must be the scalar version's best in its surroundings. To save time, a GPU's has
+    /// narrow ones, and must also be the CPU back end's best in wide ones.
     pub(crate) fn verify(
         &self,
         queries: &Signals,
         options: &SearchOptions,
         matches: &[&Match],
-    ) -> Verdict {
+    ) -> Result<Verdict> {
+        let (reference, is_gpu) = (self.references().signal(0), self.engine.gpu().is_some());
         let difference = |found: &&Match| {
             let values = &normalize::scalar::normalize(queries.get(found.query)).0;
-            let reach = SCALAR_CELLS / values.len();
-            let (begin, reference) =
-                (found.start.saturating_sub(reach), self.references().signal(0));
-            let around = reference.part(begin..reference.len().min(found.end + reach));
-            let best =
-                scalar::best(Samples { values, channels: 1 }, around, options.goal(1.0).scoring);
-            let expected = best.map(|(cost, span)| (cost, begin + span.start..begin + span.end));
+            let around = |cells: usize| {
+                let reach = cells / values.len();
+                found.start.saturating_sub(reach)..reference.len().min(found.end + reach)
+            };
+            let near = around(if is_gpu { SCALAR_CELLS_FOR_A_GPU } else { SCALAR_CELLS });
+            let (query, scoring) = (Samples { values, channels: 1 }, options.goal(1.0).scoring);
+            let mut bests = vec![(near.start, scalar::best(query, reference.part(near), scoring))];
+            if is_gpu {
+                let wide = around(SIMD_CELLS);
+                let part = Signals::one(reference.part(wide.clone()).values)?;
+                let mut searcher = Searcher::new(&self.engine.host(), part)?;
+                let best =
+                    searcher.search(&Signals::one(&values[..])?, options, Progress::NONE)?.pop();
+                bests.push((wide.start, best.map(|best| (best.cost, best.start..best.end))));
+            }
             let got = Some((found.cost, found.start..found.end));
-            (got != expected)
-                .then(|| format!("query {}: cost and span {got:?}, not {expected:?}", found.query))
+            let mut expected = bests.into_iter().map(|(begin, best)| {
+                best.map(|(cost, span)| (cost, begin + span.start..begin + span.end))
+            });
+            Ok(expected.find(|expected| *expected != got).map(|expected| {
+                format!("query {}: cost and span {got:?}, not {expected:?}", found.query)
+            }))
         };
-        self.engine
-            .install(|| matches.par_iter().find_map_first(difference))
-            .map_or(Verdict::Passed, Verdict::Failed)
+        let first = self
+            .engine
+            .install(|| matches.par_iter().find_map_first(|it| difference(it).transpose()));
+        first.map_or(Ok(Verdict::Passed), |difference| difference.map(Verdict::Failed))
     }
 }

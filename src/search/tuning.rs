@@ -2,7 +2,7 @@
 
 use fearless_simd::Level;
 
-use crate::kernels::sdtw::Plan;
+use crate::kernels::sdtw::{Aligner, Plan};
 
 /// None of these may change a result.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,7 +17,7 @@ pub(crate) struct Tuning {
     pub filter_budget: Option<usize>,
     /// Whether a GPU searches batches side by side.
     pub is_concurrent: Option<bool>,
-    /// Whether a GPU takes even the smallest traces.
+    /// Whether a GPU takes even the smallest traces and paths.
     pub traces_on_gpu: bool,
     /// How many rolling windows' copies of the reference are searched at once.
     pub copies: Option<usize>,
@@ -26,6 +26,11 @@ pub(crate) struct Tuning {
 }
 
 impl Tuning {
+    pub fn adjust(&self, aligner: &mut Aligner) {
+        aligner.cpu.level = self.level.unwrap_or_else(Level::new);
+        aligner.uses_gpu_for_all = self.traces_on_gpu;
+    }
+
     pub fn apply(&self, plan: &mut Plan) {
         plan.slab = self.slab.unwrap_or(plan.slab);
         plan.pieces = self.pieces.unwrap_or(plan.pieces);

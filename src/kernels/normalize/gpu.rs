@@ -1,9 +1,11 @@
 //! The host side of hip/normalize.hip.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
 use super::Moments;
-use super::scalar::{LANES, Scale, Sums, TILE, middle};
+use super::scalar::{LANES, Scale, Sums, TILE};
 use crate::gpu::{Buffer, Gpu, Kernel, Launch};
 use crate::{Result, Signals};
 
@@ -11,19 +13,32 @@ const MAX_THREADS: usize = 512;
 /// The most samples that a block holds. Longer signals are cut into pieces this long: a power of
 /// two, so that each is a branch of the tree of sums.
 const PIECE: usize = MAX_THREADS / LANES * TILE;
+/// A short signal is held by one of these numbers of lanes, with this many samples in each.
+const GROUPS: [usize; 3] = [4, 8, 32];
+const SHORT_SLOTS: usize = 16;
+const SHORT_THREADS: usize = 128;
 /// AMD counts the threads of a launch in 32 bits.
 const MAX_BLOCKS: usize = 1 << 21;
 
+const SHORT: &str = "normalize_short";
 const WHOLE: &str = "normalize_whole";
 const SUM: &str = "normalize_sum";
+const JOIN: &str = "normalize_join";
 const APPLY: &str = "normalize_apply";
 
-fn kernel(entry: &'static str) -> Kernel {
-    Kernel::new("normalize.hip", entry).define("TILE", TILE).define("MAX_THREADS", MAX_THREADS)
+/// Only [`SHORT`] depends on `group`.
+fn kernel(entry: &'static str, group: usize) -> Kernel {
+    Kernel::new("normalize.hip", entry)
+        .define("TILE", TILE)
+        .define("MAX_THREADS", MAX_THREADS)
+        .define("GROUP", group)
+        .define("SHORT_SLOTS", SHORT_SLOTS)
+        .define("SHORT_THREADS", SHORT_THREADS)
 }
 
 pub(super) fn kernels() -> Vec<Kernel> {
-    [WHOLE, SUM, APPLY].map(kernel).into()
+    let others = [WHOLE, SUM, JOIN, APPLY].map(|entry| kernel(entry, LANES));
+    GROUPS.map(|group| kernel(SHORT, group)).into_iter().chain(others).collect()
 }
 
 /// One block's part of a long signal.
@@ -31,33 +46,45 @@ pub(super) fn kernels() -> Vec<Kernel> {
 #[repr(C)]
 struct Piece {
     start: u64,
-    signal_start: u64,
     length: u32,
     /// Which of the long signals.
     signal: u32,
 }
 
+/// A signal that does not fit a block.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct PieceSums {
-    origin: f64,
-    sums: Sums,
+struct Long {
+    start: u64,
+    length: u64,
+    /// Which of all signals.
+    index: u64,
+    first_piece: u32,
+    pieces: u32,
+}
+
+/// What the device has been told of the signals.
+#[derive(Default)]
+struct Counts {
+    signals: usize,
+    samples: usize,
+    /// Of those that fit a block.
+    longest: usize,
+    /// If not, all signals have that length.
+    has_bounds: bool,
+    long_signals: usize,
+    pieces: usize,
 }
 
 /// Normalizes signals that are on a GPU already, and keeps its scratch memory between runs.
 pub struct Normalizer {
     gpu: Gpu,
-    /// Empty if the signals of the last run all had one length.
-    host_bounds: Vec<u64>,
+    counts: Counts,
     bounds: Buffer<u64>,
+    long_signals: Buffer<Long>,
     pieces: Buffer<Piece>,
-    piece_sums: Buffer<PieceSums>,
-    /// Of every signal, but written only for those that fit a block.
+    piece_sums: Buffer<Sums>,
     scales: Buffer<Scale>,
-    long_scales: Buffer<Scale>,
-    /// The signals of the last run that did not fit a block.
-    long_signals: Vec<usize>,
-    signal_count: usize,
 }
 
 impl Normalizer {
@@ -65,124 +92,119 @@ impl Normalizer {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         Ok(Self {
             gpu: gpu.clone(),
-            host_bounds: Vec::new(),
+            counts: Counts::default(),
             bounds: gpu.allocate(0)?,
+            long_signals: gpu.allocate(0)?,
             pieces: gpu.allocate(0)?,
             piece_sums: gpu.allocate(0)?,
             scales: gpu.allocate(0)?,
-            long_scales: gpu.allocate(0)?,
-            long_signals: Vec::new(),
-            signal_count: 0,
         })
     }
 
-    /// Normalizes in place the finite `samples`, which are laid out like `layout.samples()`.
-    ///
-    /// Only the lengths of `layout` are used. The device may still be at work on return.
-    pub fn run(&mut self, samples: &mut Buffer<f32>, layout: &Signals) -> Result<()> {
-        assert!(layout.samples().len() <= samples.capacity(), "the buffer holds every signal");
-        samples.require_on(&self.gpu)?;
-        self.scales.reserve(layout.count())?;
-        self.signal_count = layout.count();
-        self.long_signals.clear();
-        self.host_bounds.clear();
-        // The device idles while the host plans, so signals of one length get no table.
-        if let Some(length) = layout.common_length().filter(|&length| length <= PIECE) {
-            return self.run_short(samples, length);
+    /// Tells the device where the signals of later runs lie. Only the lengths of `layout` are used.
+    pub fn lay_out(&mut self, layout: &Signals) -> Result<()> {
+        self.counts = Counts::default();
+        let (signals, samples) = (layout.count(), layout.total_length());
+        let mut counts = Counts { signals, samples, ..Counts::default() };
+        self.scales.reserve(signals)?;
+        if let Some(longest) = layout.common_length().filter(|&length| length <= PIECE) {
+            self.counts = Counts { longest, ..counts };
+            return Ok(());
         }
-        self.host_bounds.extend(layout.bounds().map(|bound| bound as u64));
-        let mut longest_short = 0;
-        for (signal, bounds) in self.host_bounds.windows(2).enumerate() {
-            match (bounds[1] - bounds[0]) as usize {
-                length @ ..=PIECE => longest_short = longest_short.max(length),
-                _ => self.long_signals.push(signal),
+        let bounds = Vec::from_iter(layout.bounds().map(|bound| bound as u64));
+        let (mut long_signals, mut pieces) = (Vec::new(), Vec::new());
+        for (bounds, index) in bounds.windows(2).zip(0..) {
+            let (start, length) = (bounds[0], bounds[1] - bounds[0]);
+            if length <= PIECE as u64 {
+                counts.longest = counts.longest.max(length as usize);
+                continue;
             }
+            let (first_piece, signal) = (pieces.len() as u32, long_signals.len() as u32);
+            pieces.extend((start..bounds[1]).step_by(PIECE).map(|start| Piece {
+                start,
+                length: (bounds[1] - start).min(PIECE as u64) as u32,
+                signal,
+            }));
+            let pieces = pieces.len() as u32 - first_piece;
+            long_signals.push(Long { start, length, index, first_piece, pieces });
         }
-        if longest_short > 0 {
-            self.bounds.assign(&self.host_bounds)?;
-            self.run_short(samples, longest_short)?;
+        self.bounds.assign(if counts.longest > 0 { &bounds } else { &[] })?;
+        self.long_signals.assign(&long_signals)?;
+        self.pieces.assign(&pieces)?;
+        self.piece_sums.reserve(pieces.len())?;
+        let (long_signals, pieces) = (long_signals.len(), pieces.len());
+        self.counts = Counts { has_bounds: true, long_signals, pieces, ..counts };
+        Ok(())
+    }
+
+    /// Normalizes the finite `samples` in place. The device may still be at work on return.
+    pub fn run(&mut self, samples: &mut Buffer<f32>) -> Result<()> {
+        assert!(self.counts.samples <= samples.capacity(), "the buffer holds every signal");
+        samples.require_on(&self.gpu)?;
+        if self.counts.longest > 0 {
+            self.run_fitting(samples)?;
         }
-        self.run_long(samples, layout)
+        if self.counts.pieces > 0 {
+            self.run_long(samples)?;
+        }
+        Ok(())
     }
 
     /// Waits for the device and gives the moments of each signal of the last run.
     pub fn moments(&self) -> Result<Vec<Moments>> {
-        let mut scales = self.scales.to_vec(self.signal_count)?;
-        let long_scales = self.long_scales.to_vec(self.long_signals.len())?;
-        for (&signal, scale) in self.long_signals.iter().zip(long_scales) {
-            scales[signal] = scale;
-        }
-        Ok(scales.into_iter().map(Scale::moments).collect())
+        Ok(self.scales.to_vec(self.counts.signals)?.into_iter().map(Scale::moments).collect())
     }
 
-    /// Normalizes the signals of up to `longest` samples. Without bounds, all are that long.
-    fn run_short(&mut self, samples: &mut Buffer<f32>, longest: usize) -> Result<()> {
-        let whole = self.gpu.function(&kernel(WHOLE))?;
-        let bounds = if self.host_bounds.is_empty() { 0 } else { self.bounds.address(0) };
-        for (first, shape) in self.launches(self.signal_count, longest) {
-            let (first, longest) = (first as u64, longest as u32);
+    fn run_fitting(&mut self, samples: &mut Buffer<f32>) -> Result<()> {
+        let Counts { signals, longest, has_bounds, .. } = self.counts;
+        let (kernel, threads, per_block) =
+            match GROUPS.into_iter().find(|group| longest <= group * SHORT_SLOTS) {
+                Some(group) => (kernel(SHORT, group), SHORT_THREADS, SHORT_THREADS / group),
+                None => {
+                    let threads = longest.div_ceil(TILE) * LANES;
+                    (kernel(WHOLE, LANES), threads.next_multiple_of(self.gpu.info().target.wave), 1)
+                }
+            };
+        let function = self.gpu.function(&kernel)?;
+        let bounds = if has_bounds { self.bounds.address(0) } else { 0 };
+        for part in launches(signals) {
+            let shape = Launch::line(part.len().div_ceil(per_block), threads);
+            let (first, end, longest) = (part.start as u64, part.end as u64, longest as u32);
             // SAFETY: the signals lie inside `samples`, and there is a scale for each.
-            unsafe { whole.launch(shape, &[samples, &bounds, &longest, &first, &self.scales]) }?;
+            unsafe {
+                function.launch(shape, &[samples, &bounds, &longest, &first, &end, &self.scales])
+            }?;
         }
         Ok(())
     }
 
-    /// The device sums each piece, the host adds those sums up, and the device applies the result.
-    fn run_long(&mut self, samples: &mut Buffer<f32>, layout: &Signals) -> Result<()> {
-        let ranges = || self.long_signals.iter().map(|&signal| layout.range(signal));
-        let mut pieces = Vec::new();
-        for (range, signal) in ranges().zip(0..) {
-            pieces.extend(range.clone().step_by(PIECE).map(|start| Piece {
-                start: start as u64,
-                signal_start: range.start as u64,
-                length: (range.end - start).min(PIECE) as u32,
-                signal,
-            }));
+    fn run_long(&mut self, samples: &mut Buffer<f32>) -> Result<()> {
+        let function = |entry| self.gpu.function(&kernel(entry, LANES));
+        let shape = |part: &Range<usize>| Launch::line(part.len(), MAX_THREADS);
+        let (signals, scales) = (&self.long_signals, &self.scales);
+        for part in launches(self.counts.pieces) {
+            let (pieces, sums) =
+                (self.pieces.address(part.start), self.piece_sums.address(part.start));
+            // SAFETY: the pieces lie inside `samples`, and there are sums for each.
+            unsafe { function(SUM)?.launch(shape(&part), &[samples, signals, &pieces, &sums]) }?;
         }
-        if pieces.is_empty() {
-            return Ok(());
+        for part in launches(self.counts.long_signals) {
+            let signals = signals.address(part.start);
+            // SAFETY: each signal names its own sums and scale.
+            unsafe {
+                function(JOIN)?.launch(shape(&part), &[samples, &signals, &self.piece_sums, scales])
+            }?;
         }
-        self.pieces.assign(&pieces)?;
-        self.piece_sums.reserve(pieces.len())?;
-        let launches = self.launches(pieces.len(), PIECE);
-
-        let sum = self.gpu.function(&kernel(SUM))?;
-        for &(first, shape) in &launches {
-            let (pieces, results) = (self.pieces.address(first), self.piece_sums.address(first));
-            // SAFETY: the pieces lie inside `samples`, and there is a result for each.
-            unsafe { sum.launch(shape, &[samples, &pieces, &results]) }?;
-        }
-        let results = self.piece_sums.to_vec(pieces.len())?;
-        let mut rest = results.as_slice();
-        let scales = ranges().map(|range| {
-            let own;
-            (own, rest) = rest.split_at(range.len().div_ceil(PIECE));
-            Scale::new(own[0].origin, add_in_pairs(own), range.len())
-        });
-        self.long_scales.assign(&scales.collect::<Vec<_>>())?;
-
-        let apply = self.gpu.function(&kernel(APPLY))?;
-        for &(first, shape) in &launches {
-            let pieces = self.pieces.address(first);
-            // SAFETY: the pieces lie inside `samples`, and each names one of the long scales.
-            unsafe { apply.launch(shape, &[samples, &pieces, &self.long_scales]) }?;
+        for part in launches(self.counts.pieces) {
+            let pieces = self.pieces.address(part.start);
+            // SAFETY: the pieces lie inside `samples`, and each names a signal.
+            unsafe { function(APPLY)?.launch(shape(&part), &[samples, signals, &pieces, scales]) }?;
         }
         Ok(())
-    }
-
-    /// The first block and the shape of each launch, for blocks of up to `longest` samples.
-    fn launches(&self, blocks: usize, longest: usize) -> Vec<(usize, Launch)> {
-        let wave = self.gpu.info().target.wave;
-        let threads = (longest.div_ceil(TILE) * LANES).next_multiple_of(wave);
-        let launch = |first| (first, Launch::line(MAX_BLOCKS.min(blocks - first), threads));
-        (0..blocks).step_by(MAX_BLOCKS).map(launch).collect()
     }
 }
 
-fn add_in_pairs(pieces: &[PieceSums]) -> Sums {
-    if let [piece] = pieces {
-        return piece.sums;
-    }
-    let (left, right) = pieces.split_at(middle(pieces.len()));
-    add_in_pairs(left) + add_in_pairs(right)
+/// Shares `count` items among launches.
+fn launches(count: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(MAX_BLOCKS).map(move |first| first..count.min(first + MAX_BLOCKS))
 }

@@ -88,7 +88,8 @@ fn through_gpu(
             .unwrap_or(signals.count());
         let group = signals.slice(first..end).expect("a group has a signal");
         buffer.assign(group.samples())?;
-        normalizer.run(&mut buffer, &group)?;
+        normalizer.lay_out(&group)?;
+        normalizer.run(&mut buffer)?;
         buffer.read(0, &mut output[start..][..group.samples().len()])?;
         moments[first..end].copy_from_slice(&normalizer.moments()?);
         first = end;
@@ -101,7 +102,13 @@ fn check(engine: &Engine, seed: u64) -> Result<Verdict> {
     let equal = vec![rng.random_range(1..3000); 5];
     let limits = [2, 32, 1024, 2048, 4096, 16_384, 70_000];
     let mixed = limits.map(|limit| rng.random_range(limit / 2..=limit)).to_vec();
-    for lengths in [equal, mixed] {
+    // The longest signal that fits a block chooses the kernel.
+    let short = [64, 128, 512].map(|limit| {
+        let mut lengths = Vec::from_iter((0..37).map(|_| rng.random_range(1..=limit)));
+        lengths[rng.random_range(0..37)] = 17_000;
+        lengths
+    });
+    for lengths in [equal, vec![100; 19], mixed].into_iter().chain(short) {
         let rows = lengths.iter().map(|&length| {
             let (mean, spread) = [(89.0, 31.0), (1e6, 1.0), (0.0, 3e38), (0.0, 1e-42), (5.0, 0.0)]
                 [rng.random_range(0..5)];

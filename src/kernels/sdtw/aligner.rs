@@ -8,8 +8,9 @@ use fearless_simd::Level;
 
 use super::gpu::{DeviceCarried, GpuAligner};
 use super::loaded::{HostQueries, HostReference};
+use super::path::Pair;
 use super::simd::{CpuAligner, HostCarried};
-use super::{End, Plan, Queries, Reference, Sweep, Task, Trace, Traced, shares};
+use super::{End, Plan, Queries, Reference, Scoring, Span, Sweep, Task, Trace, Traced, shares};
 use crate::signals::Samples;
 use crate::{Engine, Error, Result, Signals};
 
@@ -19,13 +20,15 @@ const CELLS_PER_LAUNCH: usize = 1 << 19;
 /// this. So a GPU takes traces of fewer rows only if they are this many times shorter.
 const TALL_TRACE: usize = 4096;
 const SHORTER_UNLESS_TALL: usize = 64;
+/// On the host, a cell of a path takes about as long as this many swept ones.
+const PATH_WEIGHT: usize = 8;
 
-/// Runs sweeps and traces on the CPU, or on one queue of a GPU.
+/// Runs jobs on the CPU, or on one queue of a GPU.
 pub struct Aligner {
     pub cpu: CpuAligner,
     gpu: Option<GpuAligner>,
-    /// Traces of fewer cells in all stay on the host.
-    pub least_gpu_cells: usize,
+    /// For tests: whether the GPU also gets traces and paths that are too few to repay a launch.
+    pub uses_gpu_for_all: bool,
 }
 
 /// What sweeps leave on the back end: columns for later sweeps, and the best end of each block.
@@ -42,25 +45,21 @@ impl Carried {
             Self::Device(carried) => carried.changed(),
         }
     }
-
-    /// Waits for the sweeps, and copies out the first minima.
-    pub fn read_minima(&self, minima: &mut [End]) -> Result<()> {
-        match self {
-            Self::Host(carried) => minima.copy_from_slice(&carried.minima[..minima.len()]),
-            Self::Device(carried) => carried.read_minima(minima)?,
-        }
-        Ok(())
-    }
 }
 
 impl Aligner {
-    pub fn new(engine: &Engine, level: Level) -> Result<Self> {
+    pub fn new(engine: &Engine) -> Result<Self> {
         let gpu = engine.gpu().map(GpuAligner::new).transpose()?;
-        Ok(Self { cpu: CpuAligner::new(engine, level), gpu, least_gpu_cells: CELLS_PER_LAUNCH })
+        Ok(Self { cpu: CpuAligner::new(engine, Level::new()), gpu, uses_gpu_for_all: false })
     }
 
     pub fn is_gpu(&self) -> bool {
         self.gpu.is_some()
+    }
+
+    /// Whether the device memory that it keeps for reuse is too little for others to miss.
+    pub fn is_light(&self) -> bool {
+        self.gpu.as_ref().is_none_or(GpuAligner::is_light)
     }
 
     /// Whether the [`coarse`](super::coarse) recurrence is much faster than float32 here.
@@ -142,7 +141,16 @@ impl Aligner {
         match (&mut self.gpu, carried) {
             (Some(gpu), Carried::Device(carried)) => gpu.sweep(task, plan, sweeps, block, carried),
             (None, Carried::Host(carried)) => self.cpu.sweep(task, sweeps, block, carried),
-            _ => Err(Error::Backend("a sweep was given another back end's columns".into())),
+            _ => Err(foreign()),
+        }
+    }
+
+    /// Waits for the sweeps, and gives the first `count` of their minima.
+    pub fn minima<'a>(&'a mut self, carried: &'a Carried, count: usize) -> Result<&'a [End]> {
+        match (&mut self.gpu, carried) {
+            (Some(gpu), Carried::Device(carried)) => gpu.minima(carried, count),
+            (None, Carried::Host(carried)) => Ok(&carried.minima[..count]),
+            _ => Err(foreign()),
         }
     }
 
@@ -150,7 +158,8 @@ impl Aligner {
     pub fn trace(&mut self, task: Task, traces: &[Trace], traced: &mut [Traced]) -> Result<()> {
         let cells = traces.iter().map(|trace| task.rows(trace.query) * trace.columns().len());
         let work = cells.sum::<usize>().saturating_mul(task.rule.channels * task.rule.ways);
-        let Some(gpu) = self.gpu.as_mut().filter(|_| work >= self.least_gpu_cells) else {
+        let pays = self.uses_gpu_for_all || work >= CELLS_PER_LAUNCH;
+        let Some(gpu) = self.gpu.as_mut().filter(|_| pays) else {
             return self.cpu.trace(task, traces, traced);
         };
         let room = gpu.max_columns(task.rule);
@@ -164,4 +173,43 @@ impl Aligner {
             false => self.cpu.trace(task, traces, traced),
         })
     }
+
+    /// The path of each match, with columns counted from its span's first. `scoring` is the task's.
+    ///
+    /// A path lies in its span, and leaving out other cells only makes its rivals dearer. So the
+    /// span alone gives the same path.
+    pub fn paths(
+        &mut self,
+        task: Task,
+        scoring: Scoring,
+        spans: &[Span],
+    ) -> Result<Vec<Vec<[usize; 2]>>> {
+        let (engine, level) = (self.cpu.engine(), self.cpu.level);
+        let work = |span: &Span| {
+            (task.rows(span.query) * span.columns.len()).saturating_mul(task.rule.weight())
+        };
+        let pays =
+            self.uses_gpu_for_all || spans.iter().map(work).sum::<usize>() >= CELLS_PER_LAUNCH;
+        let mut paths = match &mut self.gpu {
+            Some(gpu) if pays => gpu.paths(engine, task, spans)?,
+            _ => vec![None; spans.len()],
+        };
+        let missing =
+            Vec::from_iter(spans.iter().zip(&mut paths).filter(|(_, path)| path.is_none()));
+        if !missing.is_empty() {
+            let queries = task.queries.on_host(engine)?;
+            let work = missing.iter().map(|(span, _)| work(span)).sum::<usize>();
+            engine.share(missing, work.saturating_mul(PATH_WEIGHT), |(span, path)| {
+                let reference = task.reference.samples().part(span.columns.clone());
+                let pair = Pair { query: queries.get(span.query), reference, scoring, band: None };
+                *path = Some(pair.path(level, task.meter)?);
+                Ok(())
+            })?;
+        }
+        Ok(paths.into_iter().flatten().collect())
+    }
+}
+
+fn foreign() -> Error {
+    Error::Backend("a sweep was given another back end's columns".into())
 }

@@ -1,7 +1,7 @@
-//! The two kinds of job that a back end does, and what it reports of them.
+//! The jobs that a back end does, and what it reports of them.
 //!
-//! Both compute one query against a range of the reference, and keep the best end of each block of
-//! columns. A *sweep* gives its cost. A *trace* is slower, and also gives its start.
+//! Each computes one query against a range of the reference. A *sweep* gives the cost of the best
+//! end in each block of columns. A *trace* is slower, and also gives its start. A *span* gives a path.
 
 use std::ops::Range;
 
@@ -115,6 +115,13 @@ impl Traced {
     pub fn start(self, trace: &Trace) -> Option<usize> {
         Some(trace.begin + self.origin.checked_sub(1)? as usize)
     }
+}
+
+/// The columns of a match, whose path is wanted.
+#[derive(Clone, Debug)]
+pub struct Span {
+    pub query: u32,
+    pub columns: Range<usize>,
 }
 
 pub fn count_blocks(traces: &[Trace]) -> usize {

@@ -112,7 +112,7 @@ impl Batch<'_> {
         let (task, folding, block) = (self.task, filter.folding, filter.folding.block);
         let per_query = task.columns.div_ceil(block);
         let ends = scratch(minima, task.queries.count() * per_query);
-        let minima = Minima { block, ends, scratch: self.swept };
+        let minima = Minima { block, ends };
         ends::find(self.aligner, coarse, queries, self.search.tuning, minima)?;
 
         let (rows, work) = (minima_of(ends, task, queries).collect(), queries.len() * per_query);

@@ -9,8 +9,7 @@ use super::ends::{self, Minima};
 use super::options::Goal;
 use super::references::{References, View};
 use super::{Match, Tuning};
-use crate::kernels::sdtw::path::Pair;
-use crate::kernels::sdtw::{Aligner, End, GRAIN, Rule, Task, Traced, scratch};
+use crate::kernels::sdtw::{Aligner, End, GRAIN, Rule, Span, Task, Traced, scratch};
 use crate::progress::Meter;
 use crate::{Engine, Error, Result, Signals};
 
@@ -18,8 +17,8 @@ use crate::{Engine, Error, Result, Signals};
 const LEAST_BLOCK: usize = 4 * GRAIN;
 /// Blocks get no shorter for more matches than this, which would only add minima.
 const MATCHES_FOR_SHORTEST_BLOCKS: usize = 64;
-/// A cell of a path takes about as long as this many swept ones.
-const PATH_WEIGHT: usize = 8;
+/// Moving a cell of a path takes about as long as sweeping this many.
+const STEP_WEIGHT: usize = 32;
 
 /// What all batches of a search have in common.
 #[derive(Clone, Copy)]
@@ -50,7 +49,6 @@ pub type OnStage<'a> = dyn FnMut(Stage) -> Result<()> + 'a;
 pub struct Worker {
     pub aligner: Aligner,
     minima: Vec<End>,
-    swept: Vec<End>,
     traced: Vec<Traced>,
 }
 
@@ -59,7 +57,6 @@ struct Batch<'a> {
     search: Search<'a>,
     task: Task<'a>,
     aligner: &'a mut Aligner,
-    swept: &'a mut Vec<End>,
     traced: &'a mut Vec<Traced>,
     /// The queries whose matches are still to be found, ascending.
     open: Vec<u32>,
@@ -106,13 +103,8 @@ impl Search<'_> {
 }
 
 impl Worker {
-    pub fn new(engine: &Engine, tuning: Tuning) -> Result<Self> {
-        let level = tuning.level.unwrap_or_else(fearless_simd::Level::new);
-        let mut aligner = Aligner::new(engine, level)?;
-        if tuning.traces_on_gpu {
-            aligner.least_gpu_cells = 0;
-        }
-        Ok(Self { aligner, minima: Vec::new(), swept: Vec::new(), traced: Vec::new() })
+    pub fn new(engine: &Engine) -> Result<Self> {
+        Ok(Self { aligner: Aligner::new(engine)?, minima: Vec::new(), traced: Vec::new() })
     }
 
     /// The matches of the queries `range` of `all`. It calls `finished` at the end of each stage.
@@ -123,6 +115,7 @@ impl Worker {
         range: Range<usize>,
         finished: &mut OnStage,
     ) -> Result<Vec<Match>> {
+        search.tuning.adjust(&mut self.aligner);
         let part = (range.len() < all.count()).then(|| all.slice(range.clone())).flatten();
         let signals = part.as_ref().unwrap_or(all);
         let mut queries = self.aligner.load_queries(signals)?;
@@ -139,10 +132,10 @@ impl Worker {
             rule: search.rule(),
             meter: search.meter,
         };
-        let Self { aligner, minima, swept, traced } = self;
+        let Self { aligner, minima, traced } = self;
         let (open, matches) = ((0..signals.count() as u32).collect(), Vec::new());
-        let mut batch =
-            Batch { search, task, aligner, swept, traced, open, matches, float_cells: 0.0 };
+        let mut batch = Batch { search, task, aligner, traced, open, matches, float_cells: 0.0 };
+        batch.select_dense()?;
         batch.filter(minima)?;
         let minima = batch.sweep(minima)?;
         finished(Stage::Sweep { float_cells: batch.float_cells })?;
@@ -162,7 +155,7 @@ impl Batch<'_> {
         if !self.open.is_empty() {
             let rows: usize = self.open.iter().map(|&query| task.rows(query)).sum();
             self.float_cells += rows as f64 * task.columns as f64;
-            let minima = Minima { block, ends, scratch: self.swept };
+            let minima = Minima { block, ends };
             ends::find(self.aligner, task, &self.open, self.search.tuning, minima)?;
         }
         Ok(ends)
@@ -204,24 +197,17 @@ impl Batch<'_> {
         Ok(self.matches)
     }
 
-    /// A match's path lies in its span, and leaving out other cells only makes its rivals dearer.
-    /// So the span alone gives the same path.
     fn find_paths(&mut self) -> Result<()> {
-        let (task, Search { goal, references, .. }) = (self.task, self.search);
-        let (engine, level) = (self.aligner.cpu.engine(), self.aligner.cpu.level);
-        let queries = task.queries.on_host(engine)?;
-        let cells = self
-            .matches
-            .iter()
-            .map(|found| task.rows(found.query as u32) * (found.end - found.start));
-        let work = cells.sum::<usize>().saturating_mul(PATH_WEIGHT * task.rule.weight());
-        engine.share(self.matches.iter_mut().collect(), work, |found| {
-            let query = queries.get(found.query as u32);
-            let reference = task.reference.samples().part(found.start..found.end);
-            let pair = Pair { query, reference, scoring: goal.scoring, band: None };
+        let Search { goal, references, .. } = self.search;
+        let span =
+            |found: &Match| Span { query: found.query as u32, columns: found.start..found.end };
+        let spans = Vec::from_iter(self.matches.iter().map(span));
+        let paths = self.aligner.paths(self.task, goal.scoring, &spans)?;
+        let work = paths.iter().map(Vec::len).sum::<usize>() * STEP_WEIGHT;
+        let pairs = self.matches.iter_mut().zip(paths).collect();
+        self.aligner.cpu.engine().share(pairs, work, |(found, path)| {
             let start = found.start - references.locate(found.start).1;
-            let path = found.path.insert(pair.path(level, task.meter)?);
-            path.iter_mut().for_each(|[_, column]| *column += start);
+            found.path.insert(path).iter_mut().for_each(|[_, column]| *column += start);
             Ok(())
         })?;
         Ok(())

@@ -1,7 +1,8 @@
 //! Runs the selections of a batch side by side, so that each round's traces go out together.
 
-use super::{Batch, minima_of};
-use crate::kernels::sdtw::{End, Trace, Traced, count_blocks, scratch, shares};
+use super::{Batch, Search, minima_of};
+use crate::kernels::sdtw::{End, GRAIN, Trace, Traced, count_blocks, scratch, shares};
+use crate::search::options::Goal;
 use crate::search::selection::{Bounds, Selection, trace_of, usual_margin, wider_margin};
 use crate::{Match, Result};
 
@@ -15,8 +16,52 @@ const ROUNDS_PER_REFERENCE: usize = 16;
 /// Taking in a traced block, or a selection's turn, takes about as long as sweeping this many cells.
 const BLOCK_WEIGHT: usize = 1 << 11;
 const TURN_WEIGHT: usize = 1 << 15;
+/// If the margins of the wanted matches add up to this share of the columns, a sweep takes longer
+/// than the traces that it would save.
+const DENSE_SHARE: f64 = 0.75;
+/// Without a sweep, the first traces are this many margins long.
+const DENSE_MARGINS: usize = 8;
+
+impl Search<'_> {
+    /// Whether nearly all columns will be traced for a query of `rows` samples.
+    pub fn is_dense(&self, rows: usize) -> bool {
+        let Goal { most_matches, most_cost, .. } = *self.goal;
+        let margins = most_matches as f64 * usual_margin(rows) as f64;
+        let is_ranked_only = (2..usize::MAX).contains(&most_matches) && most_cost == f32::MAX;
+        is_ranked_only && margins >= DENSE_SHARE * self.references.columns as f64
+    }
+}
 
 impl Batch<'_> {
+    /// Finds the matches of dense queries, with 0 as the bound on every end. One that has none
+    /// stays open, for a sweep to tell why.
+    pub(super) fn select_dense(&mut self) -> Result<()> {
+        let task = self.task;
+        let is_dense = |query: &u32| self.search.is_dense(task.rows(*query));
+        let block =
+            |query| (DENSE_MARGINS * usual_margin(task.rows(query))).next_multiple_of(GRAIN);
+        let zeros = |query| {
+            Vec::from_iter(task.range(query).step_by(block(query)).map(|at| End::new(0.0, at)))
+        };
+        let mut dense = Vec::from_iter(
+            self.open.iter().copied().filter(is_dense).map(|query| (query, zeros(query))),
+        );
+        let bounds = dense.iter_mut().map(|(query, minima)| {
+            let (block, margin) = (block(*query), usual_margin(task.rows(*query)));
+            (*query, Bounds { minima, block, columns: task.range(*query), margin })
+        });
+        let cells = |query| task.rows(query) * task.columns;
+        for (query, _) in self.select(bounds, usize::MAX)? {
+            self.float_cells += cells(query) as f64;
+            task.meter.add(cells(query))?;
+        }
+        let has_match = |query: u32| {
+            self.matches.binary_search_by_key(&query, |found| found.query as u32).is_ok()
+        };
+        self.open.retain(|&query| !has_match(query));
+        Ok(())
+    }
+
     /// Finds the matches of the open queries from their sweeps' minima.
     pub(super) fn select_open(&mut self, minima: &mut [End]) -> Result<()> {
         let (task, block, open) = (self.task, self.search.block(), std::mem::take(&mut self.open));
@@ -79,15 +124,18 @@ impl Batch<'_> {
                 return Ok(spent);
             }
             self.run_rounds(&mut selections, budget)?;
-            for selection in selections {
-                let query = selection.query;
-                spent.push((query, selection.spent));
-                if selection.spent <= budget {
-                    let ranked = selection.into_matches().zip(1..);
-                    self.matches.extend(
-                        ranked.map(|((end, start), rank)| Match::new(query, rank, start, end)),
-                    );
-                }
+            spent.extend(selections.iter().map(|selection| (selection.query, selection.spent)));
+            selections.retain(|selection| selection.spent <= budget);
+            let work = selections.iter().map(|it| TURN_WEIGHT + it.spent).sum();
+            let found = self.aligner.cpu.engine().share(selections, work, |selection| {
+                Ok((selection.query, selection.into_matches()))
+            })?;
+            self.matches.reserve(found.iter().map(|(_, found)| found.len()).sum());
+            for (query, found) in found {
+                let ranked = found.into_iter().zip(1..);
+                self.matches.extend(
+                    ranked.map(|((end, start), rank)| Match::new(query, rank, start as usize, end)),
+                );
             }
         }
     }

@@ -4,8 +4,6 @@
 
 use std::ops::Range;
 
-use fearless_simd::Level;
-
 use crate::kernels::sdtw::{Aligner, Carried, End, GRAIN, Rule, Sweep, Task};
 use crate::progress::Meter;
 use crate::signals::Samples;
@@ -32,7 +30,7 @@ impl Skimmer {
         position: usize,
         slice: usize,
     ) -> Result<Self> {
-        let aligner = Aligner::new(&engine.host(), Level::new())?;
+        let aligner = Aligner::new(&engine.host())?;
         let minima = queries.count() * (slice.div_ceil(GRAIN) + 1);
         let carried = aligner.carry(queries.total_length() * rule.ways, minima)?;
         let swept = position..position;
@@ -92,8 +90,8 @@ impl Skimmer {
                 self.stored_at = Some(self.swept.start + whole);
             }
         }
-        self.minima.resize(given.count() * blocks, End::NONE);
-        self.carried.read_minima(&mut self.minima)
+        self.aligner.minima(&self.carried, given.count() * blocks)?.clone_into(&mut self.minima);
+        Ok(())
     }
 
     /// What the latest sweep says of `query`.

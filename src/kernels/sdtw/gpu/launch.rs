@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::layout::{Fitter, Layout};
+use super::layout::{Fitter, Size, pack};
 use super::reference::Excerpts;
 use super::variant::Variant;
 use crate::gpu::{Buffer, Gpu, Launch};
@@ -15,14 +15,14 @@ use crate::{Error, Result};
 pub const NONE: u32 = u32::MAX;
 pub const WAVES_PER_BLOCK: usize = 4;
 
-/// A sweep or a trace, as far as the kernel's `Job` has them in common.
+/// A job of any kind, as far as the kernel's `Job` has them in common.
 pub struct Job {
     pub query: u32,
     pub columns: Range<usize>,
     pub first_report: u32,
     /// The bits of every cell in the column before, unless that is stored.
     pub outside: u32,
-    /// The last two fields of the kernel's `Job`, which differ between the two.
+    /// The last two fields of the kernel's `Job`, which differ between kinds.
     pub particulars: [u32; 2],
 }
 
@@ -61,8 +61,9 @@ pub struct Launcher {
     edges: Buffer<u32>,
     /// Host copies, kept so that their pages are mapped only once.
     staged_jobs: Vec<DeviceJob>,
-    /// The job of each lane, for each number of rows.
+    /// For each number of rows: the job of each lane, and the jobs.
     staged_lanes: Vec<Vec<u32>>,
+    sizes: Vec<Vec<Size>>,
 }
 
 impl Launcher {
@@ -75,7 +76,15 @@ impl Launcher {
             edges: gpu.allocate(0)?,
             staged_jobs: Vec::new(),
             staged_lanes: Vec::new(),
+            sizes: Vec::new(),
         })
+    }
+
+    pub fn bytes_held(&self) -> usize {
+        self.excerpts.samples.size()
+            + self.jobs.size()
+            + self.job_of_lane.size()
+            + self.edges.size()
     }
 
     /// Queues `jobs` with at most `preferred` rows a lane, in one launch for each kernel needed.
@@ -148,21 +157,17 @@ impl Launcher {
         jobs: impl Iterator<Item = Job>,
     ) -> usize {
         let (wave, kernels) = (self.gpu.info().target.wave, variant.rows.len());
-        let mut fitter = Fitter::new(&variant.rows, preferred);
-        let mut launches: Vec<_> = (0..kernels).map(|_| (Layout::new(wave), 0)).collect();
+        let mut fitter = Fitter::new(variant, preferred);
         self.staged_jobs.clear();
         self.staged_lanes.resize(kernels.max(self.staged_lanes.len()), Vec::new());
-        self.staged_lanes.iter_mut().for_each(Vec::clear);
+        self.sizes.resize(self.staged_lanes.len(), Vec::new());
+        self.sizes.iter_mut().for_each(Vec::clear);
         let tile_shift = variant.columns.ilog2();
         for (job, index) in jobs.zip(0..) {
-            let rows = task.rows(job.query);
-            let (fit, steps) =
-                (fitter.fit(rows), (job.columns.len() + variant.columns - 1) >> tile_shift);
-            let ((layout, edge_steps), lanes) =
-                (&mut launches[fit.choice], &mut self.staged_lanes[fit.choice]);
-            let place = layout.place(fit.lanes, job.columns.len());
-            lanes.resize(place.first_lane, NONE);
-            lanes.resize(place.first_lane + fit.lanes, index);
+            let (rows, columns) = (task.rows(job.query), job.columns.len());
+            let fit = fitter.fit(rows);
+            let size = Size { job: index, lanes: narrow(fit.lanes), columns: narrow(columns) };
+            self.sizes[fit.choice].push(size);
             let reference = match task.reference.device {
                 Some(_) => job.columns.start,
                 None => self.excerpts.offset(job.columns.start),
@@ -171,20 +176,30 @@ impl Launcher {
                 query: narrow(task.queries.given.first_sample(job.query as usize)),
                 rows: narrow(rows),
                 reference: narrow(reference),
-                steps: narrow(steps),
+                steps: narrow((columns + variant.columns - 1) >> tile_shift),
                 first_column: narrow(job.columns.start),
-                first_lane: narrow(place.first_lane),
-                edge: narrow(*edge_steps),
+                first_lane: 0,
+                edge: 0,
                 first_report: job.first_report,
                 outside: job.outside,
                 particulars: job.particulars,
             });
-            *edge_steps += if place.is_linked { steps } else { 0 };
         }
-        for lanes in &mut self.staged_lanes {
-            lanes.resize(lanes.len().next_multiple_of(wave), NONE);
+        let mut most_edge_steps = 0;
+        for (sizes, lanes) in self.sizes.iter_mut().zip(&mut self.staged_lanes) {
+            let mut edge_steps = 0;
+            lanes.clear();
+            let waves = pack(wave, sizes, |size, place| {
+                lanes.resize(place.first_lane, NONE);
+                lanes.resize(place.first_lane + size.lanes as usize, size.job);
+                let job = &mut self.staged_jobs[size.job as usize];
+                (job.first_lane, job.edge) = (narrow(place.first_lane), narrow(edge_steps));
+                edge_steps += if place.is_linked { job.steps as usize } else { 0 };
+            });
+            lanes.resize(waves * wave, NONE);
+            most_edge_steps = most_edge_steps.max(edge_steps);
         }
-        launches.iter().map(|&(_, edge_steps)| edge_steps).max().unwrap_or(0)
+        most_edge_steps
     }
 }
 

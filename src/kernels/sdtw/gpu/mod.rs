@@ -2,30 +2,33 @@
 
 mod launch;
 mod layout;
+mod paths;
 mod plan;
 mod reference;
 mod shapes;
 mod variant;
 
 use launch::{Job, Launcher, NONE, Outputs};
+use paths::Walker;
 use plan::Planner;
 pub use shapes::{LaunchShape, launch_shapes};
 use variant::Variant;
 pub use variant::kernels;
 
-use super::{End, Plan, Rule, Sweep, Task, Trace, Traced, count_blocks};
-use crate::gpu::{Buffer, Gpu, Pool, Pooled};
+use super::{End, Plan, Rule, Span, Sweep, Task, Trace, Traced, count_blocks};
+use crate::gpu::{Buffer, Gpu, Pinned, Pool, Pooled};
 use crate::kernels::normalize::gpu::Normalizer;
 use crate::signals::Samples;
-use crate::{Result, Signals};
+use crate::{Engine, Result, Signals};
 
-/// A reference stays on the device if it takes at most this share of the memory,
+/// A reference stays on the device if it takes at most this share of the memory.
 const RESIDENT_SHARE: usize = 4;
-/// and has at most this many values.
-const MAX_RESIDENT_VALUES: usize = 1 << 31;
-/// Likewise for what one launch takes of a reference that does not, or of traces.
+/// One launch takes at most this share, and this many values: of a reference that does not stay,
+/// of traces, or of moves.
 const LAUNCH_SHARE: usize = 64;
 const MAX_LAUNCH_VALUES: usize = 1 << 26;
+/// An idle aligner holds at most this share of the memory.
+const IDLE_SHARE: usize = 100;
 /// Sweeps that are this many times fewer than their plan's are planned anew.
 const STRAGGLER_RATIO: usize = 4;
 
@@ -41,10 +44,6 @@ impl DeviceCarried {
     pub(super) fn changed(&self) -> Result<Vec<bool>> {
         Ok(self.flags.to_vec(self.latest_sweeps)?.into_iter().map(|flag| flag != 0).collect())
     }
-
-    pub(super) fn read_minima(&self, minima: &mut [End]) -> Result<()> {
-        self.minima.read(0, minima)
-    }
 }
 
 pub struct GpuAligner {
@@ -56,6 +55,9 @@ pub struct GpuAligner {
     minima: Pool<End>,
     flags: Pool<u32>,
     traced: Buffer<Traced>,
+    walker: Walker,
+    /// Where minima arrive on the host.
+    arrived: Option<Pinned<End>>,
 }
 
 impl GpuAligner {
@@ -69,7 +71,17 @@ impl GpuAligner {
             minima: Pool::new(gpu),
             flags: Pool::new(gpu),
             traced: gpu.allocate(0)?,
+            walker: Walker::new(gpu)?,
+            arrived: None,
         })
+    }
+
+    /// Whether what it keeps for reuse is too little to be missed by others on the device.
+    pub(super) fn is_light(&self) -> bool {
+        let pools = self.queries.size() + self.columns.size() + self.minima.size();
+        let held =
+            pools + self.launcher.bytes_held() + self.walker.bytes_held() + self.traced.size();
+        held <= self.gpu.info().memory / IDLE_SHARE
     }
 
     /// It takes Hopper's packed minimum of three; AMD's packed instructions would save one in eight.
@@ -86,7 +98,7 @@ impl GpuAligner {
         samples: Samples,
         room: Option<usize>,
     ) -> Result<Option<Buffer<f32>>> {
-        let room = room.unwrap_or(self.values_in(RESIDENT_SHARE).min(MAX_RESIDENT_VALUES));
+        let room = room.unwrap_or(self.values_in(RESIDENT_SHARE));
         (samples.values.len() <= room).then(|| reference::upload(&self.gpu, samples)).transpose()
     }
 
@@ -102,7 +114,8 @@ impl GpuAligner {
             Some(normalizer) => normalizer,
             empty => empty.insert(Normalizer::new(&self.gpu)?),
         };
-        normalizer.run(samples, layout)
+        normalizer.lay_out(layout)?;
+        normalizer.run(samples)
     }
 
     /// The most columns that one launch takes of a reference that is fed in parts, or of traces.
@@ -127,6 +140,16 @@ impl GpuAligner {
         columns.fill(0, words, 0)?;
         let (minima, flags) = (self.minima.take(minima)?, self.flags.take(0)?);
         Ok(DeviceCarried { columns, minima, flags, latest_sweeps: 0 })
+    }
+
+    pub(super) fn minima(&mut self, carried: &DeviceCarried, count: usize) -> Result<&[End]> {
+        let arrived = match self.arrived.take().filter(|arrived| arrived.len() >= count) {
+            Some(arrived) => arrived,
+            None => self.gpu.pinned(count)?,
+        };
+        let arrived = &mut self.arrived.insert(arrived)[..count];
+        carried.minima.read(0, arrived)?;
+        Ok(arrived)
     }
 
     pub(super) fn sweep(
@@ -197,6 +220,34 @@ impl GpuAligner {
             task.meter.add(0)?;
         }
         Ok(())
+    }
+
+    /// The path of each of `spans`, but for those whose moves the device cannot store.
+    pub(super) fn paths(
+        &mut self,
+        host: &Engine,
+        task: Task,
+        spans: &[Span],
+    ) -> Result<Vec<Option<Vec<[usize; 2]>>>> {
+        let mut paths = vec![None; spans.len()];
+        let Some(variant) = &Variant::moves(task.rule, &self.gpu.info().target) else {
+            return Ok(paths);
+        };
+        let (room, words) =
+            (self.max_columns(task.rule), |at: usize| paths::words(task, variant, &spans[at]));
+        let mut chosen = (0..spans.len()).filter(|&at| words(at) <= room).peekable();
+        while chosen.peek().is_some() {
+            let (mut part, mut taken) = (Vec::new(), 0);
+            while let Some(at) = chosen.next_if(|&at| taken + words(at) <= room) {
+                part.push(at);
+                taken += words(at);
+            }
+            let own = Vec::from_iter(part.iter().map(|&at| spans[at].clone()));
+            let found = self.walker.paths(&mut self.launcher, host, task, variant, &own)?;
+            part.into_iter().zip(found).for_each(|(at, path)| paths[at] = Some(path));
+            task.meter.add(0)?;
+        }
+        Ok(paths)
     }
 }
 

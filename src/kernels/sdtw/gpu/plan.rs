@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::launch::WAVES_PER_BLOCK;
-use super::layout::{Fitter, Layout};
+use super::layout::{Fitter, Size, pack};
 use super::variant::{MAX_COLUMNS, Variant};
 use crate::gpu::{DeviceInfo, Gpu, Vendor};
 use crate::kernels::sdtw::{Plan, settling_columns};
@@ -20,6 +20,8 @@ const STEP_OVERHEAD: f64 = 2.5;
 const LONE_WAVE_OVERHEAD: f64 = 4.5;
 /// Likewise, for a step whose samples are not in the cache.
 const MISS_OVERHEAD: f64 = 6.0;
+/// What padding adds to a cell.
+const PADDING_OVERHEAD: f64 = 0.04;
 /// The share of time that waves lose when they wait for one another. NVIDIA's was fitted. AMD's is
 /// an estimate: a signal takes under 1% of the instructions, and a second wave covers the wait.
 const NVIDIA_LINK_OVERHEAD: f64 = 0.1;
@@ -79,7 +81,7 @@ impl<'a> Planner<'a> {
                 Group { rows, count: queries.len(), lengths }.best_split(self, columns, max_slab);
             Plan { queries, slab, pieces, rows }
         };
-        by_rows(queries, &length, preferred, &self.variant.rows).into_iter().map(plan).collect()
+        by_rows(queries, &length, preferred, self.variant).into_iter().map(plan).collect()
     }
 
     /// The rows per lane with which one launch of `jobs`, whose rows and columns `size` gives,
@@ -116,12 +118,12 @@ fn by_rows<T: Copy>(
     items: &[T],
     length: impl Fn(T) -> usize,
     preferred: usize,
-    choices: &[usize],
+    variant: &Variant,
 ) -> BTreeMap<usize, Vec<T>> {
     let (mut groups, mut fitter) =
-        (BTreeMap::<usize, Vec<T>>::new(), Fitter::new(choices, preferred));
+        (BTreeMap::<usize, Vec<T>>::new(), Fitter::new(variant, preferred));
     for &item in items {
-        groups.entry(choices[fitter.fit(length(item)).choice]).or_default().push(item);
+        groups.entry(variant.rows[fitter.fit(length(item)).choice]).or_default().push(item);
     }
     groups
 }
@@ -143,7 +145,7 @@ fn fastest(
             count: (lengths.len() * count).div_ceil(sample.len()),
             lengths,
         };
-        by_rows(&sample, |length| length, preferred, choices)
+        by_rows(&sample, |length| length, preferred, planner.variant)
             .into_iter()
             .map(|entry| time(planner, &group(entry)))
             .sum()
@@ -193,15 +195,18 @@ impl Group {
     }
 
     fn footprint(&self, device: &DeviceInfo, columns: usize) -> Footprint {
-        let mut layout = Layout::new(device.target.wave);
-        let sample = self.lengths.iter().cycle().take(SAMPLE);
-        let linked = sample
-            .filter(|length| layout.place(length.div_ceil(self.rows), columns).is_linked)
-            .count();
-        Footprint {
-            waves: layout.waves() as f64 / SAMPLE as f64,
-            edges: linked as f64 / SAMPLE as f64,
-        }
+        let size = |length: &usize| Size {
+            job: 0,
+            lanes: length.div_ceil(self.rows) as u32,
+            columns: columns as u32,
+        };
+        // Each length as often as the others.
+        let count = SAMPLE.next_multiple_of(self.lengths.len());
+        let mut sizes = Vec::from_iter(self.lengths.iter().map(size).cycle().take(count));
+        let mut linked = 0;
+        let waves =
+            pack(device.target.wave, &mut sizes, |_, at| linked += usize::from(at.is_linked));
+        Footprint { waves: waves as f64 / count as f64, edges: linked as f64 / count as f64 }
     }
 
     fn launch_time(
@@ -216,13 +221,16 @@ impl Group {
         let per_simd = (waves / (device.compute_units * SIMDS_PER_UNIT) as f64).ceil();
         let lanes = self.longest().div_ceil(self.rows);
         // Without LOADS_AHEAD (hip/sdtw.hip), it takes a wave's lanes to keep the cache warm.
-        let misses = if self.rows > 48 { 1.0 - (lanes as f64 / 32.0).min(1.0) } else { 0.0 };
+        let is_padded = variant.pads(self.rows);
+        let misses =
+            if self.rows > 48 && !is_padded { 1.0 - (lanes as f64 / 32.0).min(1.0) } else { 0.0 };
         // The overheads are those of a step, spread over the columns of the widest tile.
         let steps = (MAX_COLUMNS / variant.columns) as f64;
         let overhead = steps * (STEP_OVERHEAD + misses * MISS_OVERHEAD);
         let at_once = if per_simd > 1.0 { planner.resident_waves(self.rows) as f64 } else { 1.0 };
         let idle = |waves: f64| if waves > 0.0 { LONE_WAVE_OVERHEAD / waves.powi(2) } else { 0.0 };
-        let busy = per_simd * (self.rows as f64 * planner.weight() + overhead)
+        let weight = planner.weight() + if is_padded { PADDING_OVERHEAD } else { 0.0 };
+        let busy = per_simd * (self.rows as f64 * weight + overhead)
             + steps * ((per_simd / at_once).floor() * idle(at_once) + idle(per_simd % at_once));
         let link_overhead = match device.target.vendor {
             Vendor::Amd if at_once > 1.0 => AMD_LINK_OVERHEAD,
@@ -304,14 +312,13 @@ mod tests {
         let planner = Planner { device, variant, occupancy: Occupancy::Assumed(resident) };
         let plans = planner.plan(&vec![0; count], |_| length, columns, usize::MAX);
         let [Plan { rows, pieces, slab, .. }] = plans[..] else { panic!("{plans:?}") };
-        let mut layout = Layout::new(device.target.wave);
-        for _ in 0..count * pieces {
-            layout.place(length.div_ceil(rows), slab / pieces);
-        }
+        let size =
+            Size { job: 0, lanes: length.div_ceil(rows) as u32, columns: (slab / pieces) as u32 };
+        let waves = pack(device.target.wave, &mut vec![size; count * pieces], |_, _| ());
         let simds = device.compute_units * SIMDS_PER_UNIT;
-        assert!(layout.waves() * 10 >= simds * 9, "{} waves on {simds} SIMDs", layout.waves());
+        assert!(waves * 10 >= simds * 9, "{waves} waves on {simds} SIMDs");
         let piece = slab / pieces + if pieces > 1 { settling_columns(length) } else { 0 };
-        let offered = layout.waves().next_multiple_of(simds) * device.target.wave * rows * piece;
+        let offered = waves.next_multiple_of(simds) * device.target.wave * rows * piece;
         (rows, (count * length * slab) as f64 / offered as f64)
     }
 

@@ -15,6 +15,8 @@ const SLACK: usize = 2 * MAX_COLUMNS;
 /// `GROUP` in `hip/sdtw.hip`, and the channels that it reads at once.
 const GROUP: usize = 32;
 const QUAD: usize = 4;
+/// Two excerpts become one if what lies between is at most this share of the first.
+const BRIDGED_SHARE: usize = 4;
 /// Values that one thread lays out at a time, at least.
 const TASK: usize = 1 << 16;
 
@@ -49,15 +51,20 @@ pub fn grouped(samples: Samples<'_>, length: usize) -> Result<Cow<'_, [f32]>> {
 
 /// Copies all of `reference` to the device, and waits, so that any queue may use it.
 pub fn upload(gpu: &Gpu, reference: Samples) -> Result<Buffer<f32>> {
+    let mut samples = gpu.allocate(0)?;
+    write(&mut samples, reference)?;
+    Ok(samples)
+}
+
+fn write(buffer: &mut Buffer<f32>, reference: Samples) -> Result<()> {
     let length = reference.len();
     if reference.channels > 1 {
-        return gpu.upload(&grouped(reference, length + SLACK)?);
+        return buffer.assign(&grouped(reference, length + SLACK)?);
     }
     // The samples go from where they lie.
-    let mut samples = gpu.allocate(length + SLACK)?;
-    samples.fill(length, SLACK, f32::INFINITY.to_bits())?;
-    samples.write(0, reference.values)?;
-    Ok(samples)
+    buffer.reserve(length + SLACK)?;
+    buffer.fill(length, SLACK, f32::INFINITY.to_bits())?;
+    buffer.write(0, reference.values)
 }
 
 /// The parts of a reference that one launch needs, if the whole is too large for the device.
@@ -81,13 +88,17 @@ impl Excerpts {
         let mut needed: Vec<_> = needed.collect();
         needed.sort_unstable_by_key(|range| range.start);
         needed.dedup_by(|next, joined| {
-            let touches = next.start <= joined.end;
+            let touches = next.start <= joined.end + joined.len() / BRIDGED_SHARE;
             if touches {
                 joined.end = joined.end.max(next.end);
             }
             touches
         });
         self.ranges.clear();
+        if let [range] = &needed[..] {
+            self.ranges.push((range.clone(), 0));
+            return write(&mut self.samples, reference.part(range.clone()));
+        }
         let (channels, room) =
             (reference.channels, |length| usize::next_multiple_of(length + SLACK, MAX_COLUMNS));
         let length = needed.iter().map(|range| room(range.len())).sum();

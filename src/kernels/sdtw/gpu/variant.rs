@@ -9,7 +9,11 @@ pub const MAX_COLUMNS: usize = 8;
 /// second wave still has registers.
 const AMD_SWEEP_ROWS: &[usize] = &[2, 5, 8, 16, 20, 25, 32];
 const NVIDIA_SWEEP_ROWS: &[usize] = &[2, 5, 8, 16, 20, 25, 32, 48, 63];
+/// Float32 sweeps on NVIDIA have these too, which pad. There that takes one instruction a row.
+const PADDED_ROWS: &[usize] = &[50, 56, 64];
 const TRACE_ROWS: &[usize] = &[2, 5, 8, 16];
+/// A word holds the moves of this many rows.
+const MOVES_PER_WORD: usize = 16;
 /// The rows per lane of the others, as far as they fit the registers.
 const OTHER_ROWS: &[usize] = &[2, 3, 4, 6, 8, 10, 12, 16, 25, 32, 48];
 /// Of those, this many are compiled besides the least.
@@ -28,11 +32,18 @@ const MAX_TILE_VALUES: usize = 56;
 /// wave after. A wave moves one edge a lane, so there are at most 32 steps between two.
 const WORDS_PER_SIGNAL: usize = 256;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Sweep,
+    Trace,
+    Moves,
+}
+
 /// The kernel for one kind of job, but for its number of rows.
 #[derive(Clone, Debug)]
 pub struct Variant {
     rule: Rule,
-    traces: bool,
+    kind: Kind,
     /// Whether a strip's channels fit the registers.
     holds_channels: bool,
     /// Columns of a lane's tile.
@@ -43,28 +54,39 @@ pub struct Variant {
 
 impl Variant {
     pub fn sweep(rule: Rule, target: &Target) -> Self {
-        Self::new(rule, false, target)
+        Self::new(rule, Kind::Sweep, target)
     }
 
     pub fn trace(rule: Rule, target: &Target) -> Self {
-        Self::new(rule, true, target)
+        Self::new(rule, Kind::Trace, target)
     }
 
-    fn new(rule: Rule, traces: bool, target: &Target) -> Self {
+    /// For cells of one way only. It has one number of rows, and needs no more registers than a trace.
+    pub fn moves(rule: Rule, target: &Target) -> Option<Self> {
+        let mut variant = Self { kind: Kind::Moves, ..Self::trace(rule, target) };
+        let tallest = variant.rows.iter().copied().rfind(|&rows| rows <= MOVES_PER_WORD);
+        variant.rows = vec![tallest.unwrap_or(OTHER_ROWS[0])];
+        (rule.ways == 1).then_some(variant)
+    }
+
+    fn new(rule: Rule, kind: Kind, target: &Target) -> Self {
+        let traces = kind == Kind::Trace;
         let mut variant = Self {
             rule,
-            traces,
+            kind,
             holds_channels: true,
             columns: widest_tile(rule.channels),
             rows: Vec::new(),
         };
         if variant.is_plain() {
-            let rows = match target.vendor {
-                _ if traces => TRACE_ROWS,
-                Vendor::Amd => AMD_SWEEP_ROWS,
-                Vendor::Nvidia => NVIDIA_SWEEP_ROWS,
+            let mut rows = match target.vendor {
+                _ if traces => TRACE_ROWS.to_vec(),
+                Vendor::Amd => AMD_SWEEP_ROWS.to_vec(),
+                Vendor::Nvidia if rule.cost == CellCost::Coarse => NVIDIA_SWEEP_ROWS.to_vec(),
+                Vendor::Nvidia => [NVIDIA_SWEEP_ROWS, PADDED_ROWS].concat(),
             };
-            return Self { rows: rows.to_vec(), ..variant };
+            rows.sort_unstable();
+            return Self { rows, ..variant };
         }
         let (channels, registers) = (rule.channels, target.registers_for_two_waves());
         let most_values = MAX_TILE_VALUES * registers / 256;
@@ -109,8 +131,13 @@ impl Variant {
         self.rule.channels == 1 && self.rule.ways == 1
     }
 
+    /// Whether the kernel with `rows` rows per lane puts rows of zeros before a query.
+    pub fn pads(&self, rows: usize) -> bool {
+        self.kind != Kind::Sweep || PADDED_ROWS.contains(&rows)
+    }
+
     fn cell_words(&self) -> usize {
-        self.rule.ways << usize::from(self.traces)
+        self.rule.ways << usize::from(self.kind == Kind::Trace)
     }
 
     pub fn edge_words(&self) -> usize {
@@ -120,7 +147,7 @@ impl Variant {
     /// Roughly the instructions of a cell: 3 for the plain sweep.
     pub fn operations(&self) -> usize {
         let Rule { channels, ways, .. } = self.rule;
-        let steps = (ways - 1).max(1) * if self.traces { 5 } else { 1 };
+        let steps = (ways - 1).max(1) * if self.kind == Kind::Sweep { 1 } else { 5 };
         channels * (1 + ways) + steps
     }
 
@@ -130,7 +157,8 @@ impl Variant {
 
     pub fn kernel(&self, rows: usize) -> Kernel {
         // Adding a penalty of 0 changes no bit, so only the busiest kernels are worth a second copy.
-        let is_busiest = self.is_plain() || self.rule.channels == 1 && self.cell_words() == 2;
+        let is_busiest =
+            self.kind != Kind::Moves && self.rule.channels == 1 && self.cell_words() <= 2;
         Kernel::new("sdtw.hip", "sdtw")
             .define("ROWS", rows)
             .define("COLUMNS", self.columns)
@@ -141,7 +169,9 @@ impl Variant {
             .define("COST", self.rule.cost as u8)
             .define("WAYS", self.rule.ways)
             .define("PENALIZED", self.rule.is_penalized() || !is_busiest)
-            .define("TRACE", self.traces)
+            .define("TRACE", self.kind == Kind::Trace)
+            .define("MOVES", self.kind == Kind::Moves)
+            .define("PADS", self.pads(rows))
     }
 }
 
@@ -155,11 +185,15 @@ pub fn widest_tile(channels: usize) -> usize {
 
 /// Every kernel that a search under `rule` may run on `target`, with a penalty or without.
 pub fn kernels(rule: Rule, target: &Target) -> Vec<Kernel> {
-    let mut kernels = Vec::new();
+    let mut kernels = vec![super::paths::kernel()];
     for penalty in [0, 1] {
         let rule = Rule { penalty, ..rule };
-        let trace = (rule.cost != CellCost::Coarse).then(|| Variant::trace(rule, target));
-        for variant in [Variant::sweep(rule, target)].into_iter().chain(trace) {
+        let mut variants = vec![Variant::sweep(rule, target)];
+        if rule.cost != CellCost::Coarse {
+            variants.push(Variant::trace(rule, target));
+            variants.extend(Variant::moves(rule, target));
+        }
+        for variant in variants {
             kernels.extend(variant.rows.iter().map(|&rows| variant.kernel(rows)));
         }
     }
