@@ -99,7 +99,7 @@ mod tests {
         // Clamped, and past the cap.
         rows.extend([draw(7, 50.0), draw(MAX_ROWS, 50.0)]);
         let queries = Signals::from_rows(&rows).unwrap();
-        let mut aligner = Aligner::new(engine, fearless_simd::Level::new()).unwrap();
+        let mut aligner = Aligner::new(engine).unwrap();
         let filter = Filter::new(&aligner, &reference, BLOCK).unwrap().unwrap();
         let codes = filter.encode(&aligner, &aligner.load_queries(&queries).unwrap()).unwrap();
         let (folding, words) = (filter.folding, filter.codes.samples());
@@ -121,7 +121,7 @@ mod tests {
             let mut minima = vec![End::NONE; rows.len() * blocks];
             let tuning = Tuning { pieces: Some(pieces), ..Tuning::default() };
             let all = Vec::from_iter(0..rows.len() as u32);
-            let found = ends::Minima { block: BLOCK, ends: &mut minima, scratch: &mut Vec::new() };
+            let found = ends::Minima { block: BLOCK, ends: &mut minima };
             ends::find(&mut aligner, task, &all, tuning, found).unwrap();
             for (index, minima) in minima.chunks_mut(blocks).enumerate() {
                 for (side, before) in [MAX_SUM, 0].into_iter().enumerate() {
