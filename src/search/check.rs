@@ -79,7 +79,7 @@ pub const SUITES: [Suite; 6] = [
     Suite { name: "every height of strip", gpu_seeds: STRIPS.len() as u64, draw: one_height },
 ];
 
-const STRIPS: [usize; 12] = [2, 5, 8, 16, 20, 25, 32, 48, 50, 56, 63, 64];
+const STRIPS: [usize; 13] = [2, 5, 8, 16, 20, 25, 32, 48, 50, 56, 60, 63, 64];
 
 impl Suite {
     pub fn run(&self, engine: &Engine, seeds: u64) -> Result<Verdict> {

@@ -19,13 +19,11 @@ use super::Tuning;
 use crate::Result;
 use crate::kernels::sdtw::{Aligner, Carried, End, GRAIN, Plan, Sweep, Task, settling_columns};
 
-/// The segments at the head of a piece, in settling lengths. Each takes a launch, so it is made
-/// only in a piece that is longer than `in_pieces_over` of them.
-const HEADS: [Head; 4] = [
-    Head { length: 1, in_pieces_over: 1 },
-    Head { length: 2, in_pieces_over: 10 },
-    Head { length: 6, in_pieces_over: 64 },
-    Head { length: 24, in_pieces_over: 512 },
+/// The segments at the head of a piece.
+const HEADS: [Head; 3] = [
+    Head { settlings: 1, columns: 0, in_pieces_over: 1 },
+    Head { settlings: 1, columns: 1000, in_pieces_over: 8 },
+    Head { settlings: 8, columns: 4000, in_pieces_over: 16 },
 ];
 /// The most segments in a piece.
 const MAX_SEGMENTS: usize = HEADS.len() + 1;
@@ -33,7 +31,10 @@ const MAX_SEGMENTS: usize = HEADS.len() + 1;
 const COPY_WEIGHT: usize = 16;
 
 struct Head {
-    length: usize,
+    /// Its length is this many settling lengths, and this many columns more.
+    settlings: usize,
+    columns: usize,
+    /// It takes a launch, so it is made only in a piece that is more than this many times as long.
     in_pieces_over: usize,
 }
 
@@ -123,9 +124,10 @@ fn cut(
     let piece_length = slab.len().div_ceil(pieces).max(shortest).next_multiple_of(grain);
     for mut begin in slab.clone().step_by(piece_length) {
         let piece_end = slab.end.min(begin + piece_length);
-        let is_worth_it =
-            |head: &&Head| pieces > 1 && head.in_pieces_over * settling < piece_length;
-        let heads = HEADS.iter().filter(is_worth_it).map(|head| head.length * settling);
+        let heads = HEADS.iter().filter_map(|head| {
+            let length = head.settlings * settling + head.columns;
+            (pieces > 1 && head.in_pieces_over * length < piece_length).then_some(length)
+        });
         for (place, length) in heads.chain([piece_length]).enumerate() {
             let columns = begin..piece_end.min(begin + length.next_multiple_of(grain));
             if columns.is_empty() {

@@ -34,7 +34,7 @@ use crate::kernels::sdtw::{End, GRAIN, Trace, Traced};
 const WIDENING: usize = 4;
 /// Traces that overlap become one, unless that is this many times its margin already. Longer ones
 /// would save little, and leave threads without work.
-const MERGED_MARGINS: usize = 16;
+const MERGED_MARGINS: usize = 7;
 /// The first of a sweep's minima that are put in order. Each later helping is as large as all before.
 const FIRST_HELPING: usize = 24;
 /// A round defers this many runs, and this many more for each that it keeps or traces. Without a

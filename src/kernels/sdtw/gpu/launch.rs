@@ -166,8 +166,7 @@ impl Launcher {
         for (job, index) in jobs.zip(0..) {
             let (rows, columns) = (task.rows(job.query), job.columns.len());
             let fit = fitter.fit(rows);
-            let size = Size { job: index, lanes: narrow(fit.lanes), columns: narrow(columns) };
-            self.sizes[fit.choice].push(size);
+            self.sizes[fit.choice].push(Size::new(index, fit.lanes, columns));
             let reference = match task.reference.device {
                 Some(_) => job.columns.start,
                 None => self.excerpts.offset(job.columns.start),

@@ -45,14 +45,19 @@ impl<'a> Fitter<'a> {
 pub struct Size {
     pub job: u32,
     pub lanes: u32,
-    pub columns: u32,
+    /// Jobs of one class take about as long.
+    class: u32,
 }
 
 impl Size {
-    /// Jobs of one class take about as long: there are four classes to a doubling.
-    fn class(self) -> u32 {
-        (self.columns as f32).to_bits() >> (f32::MANTISSA_DIGITS - 3)
+    pub fn new(job: u32, lanes: usize, columns: usize) -> Self {
+        Self { job, lanes: lanes as u32, class: class_of(columns) }
     }
+}
+
+/// There are four classes to a doubling of the columns.
+const fn class_of(columns: usize) -> u32 {
+    (columns as u32 as f32).to_bits() >> (f32::MANTISSA_DIGITS - 3)
 }
 
 /// Where a job lies.
@@ -68,10 +73,10 @@ pub struct Place {
 /// gap at the end of a wave gets the job with the most lanes that fits.
 pub fn pack(wave: usize, sizes: &mut [Size], mut on_place: impl FnMut(Size, Place)) -> usize {
     let bin_of = |size: &Size| (size.lanes as usize).min(wave + 1);
-    sizes.sort_unstable_by_key(|size| Reverse((size.class(), bin_of(size))));
+    sizes.sort_unstable_by_key(|size| Reverse(size.class << u8::BITS | bin_of(size) as u32));
     let mut layout = Layout { wave, next_lane: 0, chain_start: 0 };
     let mut bins: Vec<&[Size]> = vec![&[]; wave + 2];
-    for class in sizes.chunk_by(|a, b| a.class() == b.class()) {
+    for class in sizes.chunk_by(|a, b| a.class == b.class) {
         // A bit for each bin that still has jobs.
         let mut filled = 0u128;
         for bin in class.chunk_by(|a, b| bin_of(a) == bin_of(b)) {
@@ -81,9 +86,12 @@ pub fn pack(wave: usize, sizes: &mut [Size], mut on_place: impl FnMut(Size, Plac
         while let Some(largest) = filled.checked_ilog2() {
             let fitting = filled & ((2 << layout.free()) - 1);
             let bin = fitting.checked_ilog2().unwrap_or(largest) as usize;
-            let size = *bins[bin].split_off_first().expect("its bit is set");
+            // The last bin leaves nothing to choose.
+            let count = if filled.is_power_of_two() { bins[bin].len() } else { 1 };
+            for &size in bins[bin].split_off(..count).expect("its bit is set") {
+                on_place(size, layout.place(size));
+            }
             filled ^= u128::from(bins[bin].is_empty()) << bin;
-            on_place(size, layout.place(size));
         }
     }
     layout.waves()
@@ -102,17 +110,17 @@ impl Layout {
     /// Each wave of a chain starts later than the one before, so chains stay short.
     const MAX_CHAIN: usize = 8;
     /// A job of fewer columns would spend much of its time waiting for that start.
-    const COLUMNS_TO_LINK: u32 = 8192;
+    const CLASS_TO_LINK: u32 = class_of(8192);
 
     /// The lanes that are left in the latest wave.
     fn free(&self) -> usize {
         self.next_lane.wrapping_neg() & (self.wave - 1)
     }
 
-    fn place(&mut self, Size { lanes, columns, .. }: Size) -> Place {
+    fn place(&mut self, Size { lanes, class, .. }: Size) -> Place {
         let (lanes, free) = (lanes as usize, self.free());
         let worth_linking = free > self.wave / 8
-            && columns >= Self::COLUMNS_TO_LINK
+            && class >= Self::CLASS_TO_LINK
             && self.waves() - self.chain_start < Self::MAX_CHAIN;
         if lanes > free && !worth_linking {
             self.next_lane += free;
@@ -135,7 +143,7 @@ mod tests {
     #[test]
     fn mixed_jobs_fill_their_waves_without_overlapping() {
         for wave in [32, 64] {
-            let size = |job| Size { job, lanes: 1 + job * 37 % 48, columns: 5000 };
+            let size = |job| Size::new(job, 1 + job as usize * 37 % 48, 5000);
             let mut sizes = Vec::from_iter((0..960).map(size));
             let (mut placed, mut next_lane, mut lanes) = (Vec::new(), 0, 0);
             let waves = pack(wave, &mut sizes, |size, place| {

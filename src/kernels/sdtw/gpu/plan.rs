@@ -34,6 +34,10 @@ const CELLS_PER_UNIT_AND_LAUNCH: usize = 10_000_000_000;
 const JOB_OVERHEAD: f64 = 12.0;
 /// This many queries stand for a batch.
 const SAMPLE: usize = 256;
+/// Mixed lengths may take this share more waves than their sample, and one too many takes a round.
+const MIXED_SLACK: f64 = 0.025;
+/// A wave that runs on alone after the others takes this many times as long as its cells would.
+const TAIL_SLOWDOWN: f64 = 1.6;
 /// The edges between waves take at most this share of the memory, and this many bytes.
 const EDGE_SHARE: usize = 8;
 const MAX_EDGE_BYTES: usize = 1 << 31;
@@ -74,7 +78,7 @@ impl<'a> Planner<'a> {
         let time =
             |planner: Planner, group: &Group| group.best_split(planner, columns, max_slab).time;
         let length_at = |index: usize| length(queries[index]);
-        let preferred = fastest(self, queries.len(), length_at, time);
+        let preferred = fastest(self, [queries.len(), columns], length_at, time);
         let plan = |(rows, queries): (usize, Vec<u32>)| {
             let lengths = sample(queries.len(), |index| length(queries[index]));
             let Split { slab, pieces, .. } =
@@ -88,10 +92,15 @@ impl<'a> Planner<'a> {
     /// ends soonest.
     pub fn rows_for_launch<J>(self, jobs: &[J], size: impl Fn(&J) -> (usize, usize)) -> usize {
         let columns = jobs.iter().map(|job| size(job).1).sum::<usize>() / jobs.len();
+        let tail = jobs.iter().map(|job| size(job).1).max().unwrap_or(0) - columns;
         let time = |planner: Planner, group: &Group| {
+            let column = TAIL_SLOWDOWN * group.rows as f64 * self.weight()
+                + STEP_OVERHEAD
+                + LONE_WAVE_OVERHEAD;
             group.launch_time(planner, group.footprint(self.device, columns), 1, columns)
+                + column * tail as f64
         };
-        fastest(self, jobs.len(), |index| size(&jobs[index]).0, time)
+        fastest(self, [jobs.len(), columns], |index| size(&jobs[index]).0, time)
     }
 
     /// The waves with `rows` rows per lane that a SIMD unit holds at once.
@@ -134,7 +143,7 @@ fn sample(count: usize, length: impl Fn(usize) -> usize) -> Vec<usize> {
 
 fn fastest(
     planner: Planner,
-    count: usize,
+    [count, columns]: [usize; 2],
     length: impl Fn(usize) -> usize,
     time: impl Fn(Planner, &Group) -> f64,
 ) -> usize {
@@ -150,22 +159,23 @@ fn fastest(
             .map(|entry| time(planner, &group(entry)))
             .sum()
     };
-    // With room for any number of waves a choice takes no longer, so only one that can still win
-    // is compiled to learn its occupancy.
-    let roomy = Planner { occupancy: Occupancy::Assumed(usize::MAX), ..planner };
-    let mut bounds = Vec::from_iter(choices.iter().map(|&rows| (total_time(roomy, rows), rows)));
-    bounds.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut best = (f64::INFINITY, choices[0]);
-    for (bound, rows) in bounds {
-        if bound >= best.0 {
-            break;
-        }
-        let time = total_time(planner, rows);
-        if time < best.0 {
-            best = (time, rows);
+    // Each choice has a quick bound on its time, and a closer one with room for any number of
+    // waves. So only one that can still win is laid out, or compiled to learn its occupancy.
+    let lanes = planner.device.compute_units * SIMDS_PER_UNIT * planner.device.target.wave;
+    let cells =
+        sample.iter().sum::<usize>() as f64 / sample.len() as f64 * (count * columns) as f64;
+    let bound =
+        |rows: usize| cells / lanes as f64 * (planner.weight() + STEP_OVERHEAD / rows as f64);
+    let closer = [Planner { occupancy: Occupancy::Assumed(usize::MAX), ..planner }, planner];
+    let mut rivals = Vec::from_iter(choices.iter().map(|&rows| (bound(rows), rows, closer.iter())));
+    loop {
+        let best = rivals.iter_mut().min_by(|a, b| a.0.total_cmp(&b.0));
+        let (time, rows, closer) = best.expect("there are choices");
+        match closer.next() {
+            Some(&planner) if choices.len() > 1 => *time = total_time(planner, *rows),
+            _ => return *rows,
         }
     }
-    best.1
 }
 
 /// Queries that share a kernel.
@@ -195,18 +205,16 @@ impl Group {
     }
 
     fn footprint(&self, device: &DeviceInfo, columns: usize) -> Footprint {
-        let size = |length: &usize| Size {
-            job: 0,
-            lanes: length.div_ceil(self.rows) as u32,
-            columns: columns as u32,
-        };
+        let size = |length: &usize| Size::new(0, length.div_ceil(self.rows), columns);
         // Each length as often as the others.
         let count = SAMPLE.next_multiple_of(self.lengths.len());
         let mut sizes = Vec::from_iter(self.lengths.iter().map(size).cycle().take(count));
         let mut linked = 0;
         let waves =
             pack(device.target.wave, &mut sizes, |_, at| linked += usize::from(at.is_linked));
-        Footprint { waves: waves as f64 / count as f64, edges: linked as f64 / count as f64 }
+        let is_mixed = self.lengths.iter().any(|&length| length != self.lengths[0]);
+        let waves = waves as f64 * if is_mixed { 1.0 + MIXED_SLACK } else { 1.0 };
+        Footprint { waves: waves / count as f64, edges: linked as f64 / count as f64 }
     }
 
     fn launch_time(
@@ -312,8 +320,7 @@ mod tests {
         let planner = Planner { device, variant, occupancy: Occupancy::Assumed(resident) };
         let plans = planner.plan(&vec![0; count], |_| length, columns, usize::MAX);
         let [Plan { rows, pieces, slab, .. }] = plans[..] else { panic!("{plans:?}") };
-        let size =
-            Size { job: 0, lanes: length.div_ceil(rows) as u32, columns: (slab / pieces) as u32 };
+        let size = Size::new(0, length.div_ceil(rows), slab / pieces);
         let waves = pack(device.target.wave, &mut vec![size; count * pieces], |_, _| ());
         let simds = device.compute_units * SIMDS_PER_UNIT;
         assert!(waves * 10 >= simds * 9, "{waves} waves on {simds} SIMDs");

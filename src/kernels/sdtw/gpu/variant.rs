@@ -10,7 +10,7 @@ pub const MAX_COLUMNS: usize = 8;
 const AMD_SWEEP_ROWS: &[usize] = &[2, 5, 8, 16, 20, 25, 32];
 const NVIDIA_SWEEP_ROWS: &[usize] = &[2, 5, 8, 16, 20, 25, 32, 48, 63];
 /// Float32 sweeps on NVIDIA have these too, which pad. There that takes one instruction a row.
-const PADDED_ROWS: &[usize] = &[50, 56, 64];
+const PADDED_ROWS: &[usize] = &[50, 56, 60, 64];
 const TRACE_ROWS: &[usize] = &[2, 5, 8, 16];
 /// A word holds the moves of this many rows.
 const MOVES_PER_WORD: usize = 16;

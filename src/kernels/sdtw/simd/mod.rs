@@ -2,7 +2,9 @@
 
 mod bundle;
 pub mod cell;
+mod convoy;
 pub mod dispatch;
+mod gather;
 mod pieces;
 mod plan;
 mod scan;
@@ -14,6 +16,7 @@ use bytemuck::cast_slice;
 use fearless_simd::Level;
 
 use bundle::Bundle;
+use convoy::Convoy;
 use pieces::{Piece, Pieces};
 use stripes::Edge;
 use tile::{Tiled, has_tiles};
@@ -177,9 +180,13 @@ impl CpuAligner {
         let (queries, reference) = (task.queries.on_host(&self.engine)?, task.reference.samples());
         let cells = traces.iter().map(|trace| task.rows(trace.query) * trace.columns().len());
         let work = cells.sum::<usize>().saturating_mul(TRACE_WEIGHT * rule.weight());
-        let jobs = shares(traced, traces.chunks(1)).collect();
-        self.engine.share(jobs, work, |(traces, traced)| {
-            let trace = &traces[0];
+        let mut jobs =
+            Vec::from_iter(shares(traced, traces.chunks(1)).map(|(one, traced)| (&one[0], traced)));
+        let groups = plan::convoys(task, &mut jobs, self.engine.threads());
+        self.engine.share(groups, work, |jobs| {
+            let [(trace, traced)] = jobs else {
+                return Convoy { task, queries, jobs }.dispatch(self.level, rule);
+            };
             let (query, reference) = (queries.get(trace.query), reference.part(trace.columns()));
             let area = Area { query, reference, rule, meter };
             traced.fill(Traced { end: End::NONE, origin: 0 });

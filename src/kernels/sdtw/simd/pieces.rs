@@ -12,6 +12,7 @@ use fearless_simd::{Level, prelude::*};
 use super::Area;
 use super::cell::{Cell, Neighbours, Operands};
 use super::dispatch::{Vectorized, without_calls};
+use super::gather::gather;
 use super::tile::CELLS_PER_REPORT;
 use crate::Result;
 use crate::kernels::sdtw::End;
@@ -20,8 +21,6 @@ use crate::kernels::sdtw::End;
 pub const SIZE: usize = 32;
 /// With this many pieces, twice as many lanes share each of the query's values.
 pub const WIDE_SIZE: usize = 2 * SIZE;
-/// The most lanes of a vector.
-const MAX_LANES: usize = 16;
 
 /// One sweep.
 pub struct Piece {
@@ -76,7 +75,8 @@ impl<const V: usize, const C: usize, const W: usize> Vectorized for Shaped<'_, V
                 let mut best = [S::u32s::splat(simd, f32::INFINITY.to_bits()); V];
                 let mut best_column = [zeros.to_bits(); V];
                 for tile in (first..width.min(first + block)).step_by(C) {
-                    gather(simd, area, pieces, tile, &mut samples);
+                    let first = |member: usize| (pieces[member].first_column + tile) * channels;
+                    gather(simd, area.reference.values, (pieces.len(), first), &mut samples);
                     let mut last_row = [[zeros; V]; C];
                     without_calls(
                         simd,
@@ -111,61 +111,6 @@ impl<const V: usize, const C: usize, const W: usize> Vectorized for Shaped<'_, V
         }
         Ok(())
     }
-}
-
-/// Fills `samples` with each piece's values from column `tile` on, one value to a vector.
-#[inline(always)]
-fn gather<S: Simd, const V: usize>(
-    simd: S,
-    area: Area,
-    pieces: &[Piece],
-    tile: usize,
-    samples: &mut [[S::f32s; V]],
-) {
-    let (lanes, values) = (S::f32s::LEN, area.reference.values);
-    let ahead = samples.len();
-    for (v, pieces) in pieces.chunks(lanes).enumerate() {
-        for (samples, offset) in samples.chunks_exact_mut(lanes).zip((0..).step_by(lanes)) {
-            let mut square = [S::f32s::splat(simd, 0.0); MAX_LANES];
-            for lane in 0..lanes {
-                // Spare lanes repeat the last piece, and values past the tile are not used.
-                let column = pieces[lane.min(pieces.len() - 1)].first_column + tile;
-                let rest = &values[column * area.rule.channels + offset..];
-                prefetch(rest, ahead);
-                square[lane] = match rest.get(..lanes) {
-                    Some(values) => S::f32s::from_slice(simd, values),
-                    None => S::f32s::from_slice(simd, &padded(rest)[..lanes]),
-                };
-            }
-            // Interleaving the two halves, once for each bit of an index, transposes the square.
-            for _ in 0..lanes.ilog2() {
-                let before = square;
-                for at in 0..lanes / 2 {
-                    (square[2 * at], square[2 * at + 1]) =
-                        before[at].interleave(before[at + lanes / 2]);
-                }
-            }
-            for lane in 0..lanes {
-                samples[lane][v] = square[lane];
-            }
-        }
-    }
-}
-
-/// Asks for the next tile's values early. The hardware does not follow so many streams by itself.
-#[inline(always)]
-fn prefetch(_values: &[f32], _ahead: usize) {
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: x86-64 has SSE, and a prefetch reads nothing, whatever the address.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(_values.as_ptr().wrapping_add(_ahead).cast()) }
-    }
-}
-
-#[cold]
-fn padded(values: &[f32]) -> [f32; MAX_LANES] {
-    std::array::from_fn(|at| values.get(at).copied().unwrap_or(0.0))
 }
 
 /// Takes `column` across one tile, and gives the tile's last row.
