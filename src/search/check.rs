@@ -70,13 +70,14 @@ pub struct Suite {
     draw: fn(&Engine, u64) -> Case,
 }
 
-pub const SUITES: [Suite; 6] = [
+pub const SUITES: [Suite; 7] = [
     Suite { name: "short queries", gpu_seeds: 100, draw: |on, seed| any(on, seed, Size::SMALL) },
     Suite { name: "many queries", gpu_seeds: 8, draw: |on, seed| any(on, seed, Size::MANY) },
     Suite { name: "long queries", gpu_seeds: 12, draw: |on, seed| any(on, seed, Size::TALL) },
     Suite { name: "long references", gpu_seeds: 10, draw: |on, seed| any(on, seed, Size::WIDE) },
     Suite { name: "queries across waves", gpu_seeds: 1, draw: across_waves },
     Suite { name: "every height of strip", gpu_seeds: STRIPS.len() as u64, draw: one_height },
+    Suite { name: "queries of one length", gpu_seeds: 8, draw: one_length },
 ];
 
 const STRIPS: [usize; 13] = [2, 5, 8, 16, 20, 25, 32, 48, 50, 56, 60, 63, 64];
@@ -117,6 +118,18 @@ fn across_waves(_: &Engine, seed: u64) -> Case {
 fn one_height(_: &Engine, seed: u64) -> Case {
     let (rng, rows) = (&mut ChaCha8Rng::seed_from_u64(seed), STRIPS[seed as usize % STRIPS.len()]);
     Case::plain(rng, &[rows, 3 * rows - 2, 70 * rows - 5], 400, rows)
+}
+
+/// The CPU gives each of their traces and paths a lane.
+fn one_length(engine: &Engine, seed: u64) -> Case {
+    let mut case = any(engine, seed, Size::MANY);
+    let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+    let lengths = vec![rng.random_range(1..50); 40];
+    for (queries, options) in &mut case.searches {
+        *queries = case.texture.signals(rng, &lengths, case.references.channels(), 0);
+        options.path = true;
+    }
+    case
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -406,4 +419,5 @@ mod tests {
     agreement!(long_references, SUITES[3], 80);
     agreement!(queries_across_waves, SUITES[4], 1);
     agreement!(every_height_of_strip, SUITES[5], 2);
+    agreement!(queries_of_one_length, SUITES[6], 150);
 }

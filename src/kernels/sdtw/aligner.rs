@@ -8,7 +8,6 @@ use fearless_simd::Level;
 
 use super::gpu::{DeviceCarried, GpuAligner};
 use super::loaded::{HostQueries, HostReference};
-use super::path::Pair;
 use super::simd::{CpuAligner, HostCarried};
 use super::{End, Plan, Queries, Reference, Scoring, Span, Sweep, Task, Trace, Traced, shares};
 use crate::signals::Samples;
@@ -20,8 +19,6 @@ const CELLS_PER_LAUNCH: usize = 1 << 19;
 /// this. So a GPU takes traces of fewer rows only if they are this many times shorter.
 const TALL_TRACE: usize = 4096;
 const SHORTER_UNLESS_TALL: usize = 64;
-/// On the host, a cell of a path takes about as long as this many swept ones.
-const PATH_WEIGHT: usize = 8;
 
 /// Runs jobs on the CPU, or on one queue of a GPU.
 pub struct Aligner {
@@ -184,29 +181,15 @@ impl Aligner {
         scoring: Scoring,
         spans: &[Span],
     ) -> Result<Vec<Vec<[usize; 2]>>> {
-        let (engine, level) = (self.cpu.engine(), self.cpu.level);
-        let work = |span: &Span| {
-            (task.rows(span.query) * span.columns.len()).saturating_mul(task.rule.weight())
-        };
-        let pays =
-            self.uses_gpu_for_all || spans.iter().map(work).sum::<usize>() >= CELLS_PER_LAUNCH;
-        let mut paths = match &mut self.gpu {
-            Some(gpu) if pays => gpu.paths(engine, task, spans)?,
-            _ => vec![None; spans.len()],
-        };
-        let missing =
-            Vec::from_iter(spans.iter().zip(&mut paths).filter(|(_, path)| path.is_none()));
-        if !missing.is_empty() {
-            let queries = task.queries.on_host(engine)?;
-            let work = missing.iter().map(|(span, _)| work(span)).sum::<usize>();
-            engine.share(missing, work.saturating_mul(PATH_WEIGHT), |(span, path)| {
-                let reference = task.reference.samples().part(span.columns.clone());
-                let pair = Pair { query: queries.get(span.query), reference, scoring, band: None };
-                *path = Some(pair.path(level, task.meter)?);
-                Ok(())
-            })?;
+        let cells = spans.iter().map(|span| task.rows(span.query) * span.columns.len());
+        let work = cells.sum::<usize>().saturating_mul(task.rule.channels);
+        let pays = self.uses_gpu_for_all || work >= CELLS_PER_LAUNCH;
+        let mut paths = vec![Vec::new(); spans.len()];
+        if let Some(gpu) = self.gpu.as_mut().filter(|_| pays) {
+            gpu.paths(self.cpu.engine(), task, spans, &mut paths)?;
         }
-        Ok(paths.into_iter().flatten().collect())
+        self.cpu.paths(task, scoring, spans, &mut paths)?;
+        Ok(paths)
     }
 }
 

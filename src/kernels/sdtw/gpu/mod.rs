@@ -222,16 +222,16 @@ impl GpuAligner {
         Ok(())
     }
 
-    /// The path of each of `spans`, but for those whose moves the device cannot store.
+    /// Fills in the path of each of `spans`, but for those whose moves the device cannot store.
     pub(super) fn paths(
         &mut self,
         host: &Engine,
         task: Task,
         spans: &[Span],
-    ) -> Result<Vec<Option<Vec<[usize; 2]>>>> {
-        let mut paths = vec![None; spans.len()];
+        paths: &mut [Vec<[usize; 2]>],
+    ) -> Result<()> {
         let Some(variant) = &Variant::moves(task.rule, &self.gpu.info().target) else {
-            return Ok(paths);
+            return Ok(());
         };
         let (room, words) =
             (self.max_columns(task.rule), |at: usize| paths::words(task, variant, &spans[at]));
@@ -244,10 +244,10 @@ impl GpuAligner {
             }
             let own = Vec::from_iter(part.iter().map(|&at| spans[at].clone()));
             let found = self.walker.paths(&mut self.launcher, host, task, variant, &own)?;
-            part.into_iter().zip(found).for_each(|(at, path)| paths[at] = Some(path));
+            part.into_iter().zip(found).for_each(|(at, path)| paths[at] = path);
             task.meter.add(0)?;
         }
-        Ok(paths)
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::Swept;
 use super::cell::cheaper;
 use super::dispatch::has_many_registers;
-use super::tile::{CELLS_PER_REPORT, Front, Recurrence, Strips, Tiled, Tiles};
+use super::tile::{CELLS_PER_REPORT, Carries, Front, Recurrence, Strips, Tiled, Tiles};
 use crate::Result;
 use crate::kernels::sdtw::{End, Rule};
 use crate::progress::Meter;
@@ -72,7 +72,7 @@ impl Bundle<'_> {
                         samples[c] = S::f32s::splat(simd, sample);
                     }
                 }
-                front.cross::<R>(&mut strips, penalty, false);
+                front.cross::<R>(&mut strips, penalty, Carries::Nothing);
                 for c in 0..C {
                     let column = S::u32s::splat(simd, (step * C + c) as u32);
                     for v in 0..V {

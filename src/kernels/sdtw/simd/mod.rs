@@ -16,20 +16,23 @@ use bytemuck::cast_slice;
 use fearless_simd::Level;
 
 use bundle::Bundle;
-use convoy::Convoy;
+use convoy::{MOST_PATH_CELLS, Paths, Traces};
 use pieces::{Piece, Pieces};
 use stripes::Edge;
-use tile::{Tiled, has_tiles};
+use tile::{CELLS_PER_REPORT, Tiled, has_tiles};
 use wavefront::{Blocks, Minima, Wavefront};
 
 use super::loaded::OnHost;
-use super::{End, Plan, Rule, Sweep, Task, Trace, Traced, shares};
+use super::path::Pair;
+use super::{End, Plan, Rule, Scoring, Span, Sweep, Task, Trace, Traced, shares};
 use crate::progress::Meter;
 use crate::signals::Samples;
 use crate::{Engine, Result};
 
 /// A traced cell takes about as long as this many swept ones.
 const TRACE_WEIGHT: usize = 4;
+/// Likewise a cell of a path.
+const PATH_WEIGHT: usize = 8;
 
 /// A rectangle of the matrix.
 #[derive(Clone, Copy)]
@@ -182,10 +185,14 @@ impl CpuAligner {
         let work = cells.sum::<usize>().saturating_mul(TRACE_WEIGHT * rule.weight());
         let mut jobs =
             Vec::from_iter(shares(traced, traces.chunks(1)).map(|(one, traced)| (&one[0], traced)));
-        let groups = plan::convoys(task, &mut jobs, self.engine.threads());
+        let size = |(trace, _): &(&Trace, _)| (task.rows(trace.query), trace.columns().len());
+        // A convoy cannot be cancelled.
+        let most_cells = if has_tiles(rule) { CELLS_PER_REPORT } else { 0 };
+        let groups = plan::convoys(&mut jobs, size, most_cells, self.engine.threads());
         self.engine.share(groups, work, |jobs| {
             let [(trace, traced)] = jobs else {
-                return Convoy { task, queries, jobs }.dispatch(self.level, rule);
+                Traces { task, queries, jobs }.dispatch(self.level, rule);
+                return meter.add(0);
             };
             let (query, reference) = (queries.get(trace.query), reference.part(trace.columns()));
             let area = Area { query, reference, rule, meter };
@@ -196,6 +203,38 @@ impl CpuAligner {
             let column = &mut vec![trace.outside(); query.len() * rule.ways];
             Wavefront { area, column, reporter: Blocks { trace, traced } }
                 .dispatch(self.level, rule)
+        })?;
+        Ok(())
+    }
+
+    /// Fills in those of `paths` that are empty, one for each of `spans`.
+    pub(super) fn paths(
+        &self,
+        task: Task,
+        scoring: Scoring,
+        spans: &[Span],
+        paths: &mut [Vec<[usize; 2]>],
+    ) -> Result<()> {
+        let Task { rule, meter, .. } = task;
+        let mut jobs = Vec::from_iter(spans.iter().zip(paths).filter(|(_, path)| path.is_empty()));
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        let (queries, reference) = (task.queries.on_host(&self.engine)?, task.reference.samples());
+        let size = |(span, _): &(&Span, _)| (task.rows(span.query), span.columns.len());
+        let cells = jobs.iter().map(size).map(|(rows, columns)| rows * columns);
+        let work = cells.sum::<usize>().saturating_mul(PATH_WEIGHT * rule.weight());
+        let most_cells = if has_tiles(rule) && rule.ways == 1 { MOST_PATH_CELLS } else { 0 };
+        let groups = plan::convoys(&mut jobs, size, most_cells, self.engine.threads());
+        self.engine.share(groups, work, |jobs| {
+            let [(span, path)] = jobs else {
+                Paths { task, queries, jobs }.dispatch(self.level, rule);
+                return meter.add(0);
+            };
+            let (query, reference) =
+                (queries.get(span.query), reference.part(span.columns.clone()));
+            **path = Pair { query, reference, scoring, band: None }.path(self.level, meter)?;
+            Ok(())
         })?;
         Ok(())
     }

@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::convoy::{self, Job};
 use super::tile::has_tiles;
-use super::{bundle, pieces};
+use super::{bundle, convoy, pieces};
 use crate::engine::CELLS_PER_THREAD;
 use crate::kernels::sdtw::{GRAIN, Plan, Sweep, Task, settling_columns};
 
@@ -27,10 +26,8 @@ const SETTLINGS_PER_WIDE_LANE: usize = 10;
 const LEAST_LANES: usize = pieces::SIZE / 2;
 /// A plan with pieces in lanes has about this many query samples, to store few columns.
 const ROWS_PER_PLAN: usize = 1 << 14;
-/// A convoy is worth it if at least this share of its lanes' time goes to its traces.
+/// A convoy is worth it if at least this share of its lanes' time goes to its jobs.
 const LEAST_CONVOY_SHARE: f64 = 0.45;
-/// A convoy cannot be cancelled, so its traces have at most this many cells.
-const MOST_CONVOY_CELLS: usize = 1 << 26;
 
 /// Shares out `queries` among plans that keep `threads` threads busy.
 pub fn plan(task: Task, queries: &[u32], threads: usize) -> Vec<Plan> {
@@ -108,14 +105,15 @@ fn bundled(task: Task, sweeps: &[Sweep], threads: usize) -> usize {
     sweeps.len() - sweeps.len() % (bundle::SIZE * threads)
 }
 
-/// Reorders `jobs`, and cuts them into convoys and single ones.
-pub fn convoys<'a, 'j>(
-    task: Task,
-    mut jobs: &'a mut [Job<'j>],
+/// Reorders `jobs`, whose rows and columns `size` gives, and cuts them into convoys and single ones.
+/// A job in a convoy has at most `most_cells`.
+pub fn convoys<J>(
+    mut jobs: &mut [J],
+    size: impl Fn(&J) -> (usize, usize) + Copy,
+    most_cells: usize,
     threads: usize,
-) -> Vec<&'a mut [Job<'j>]> {
-    let size = |(trace, _): &Job| (task.rows(trace.query), trace.columns().len());
-    if !has_tiles(task.rule) || jobs.len() < convoy::SIZE * threads / 2 {
+) -> Vec<&mut [J]> {
+    if most_cells == 0 || jobs.len() < convoy::SIZE * threads / 2 {
         return jobs.chunks_mut(1).collect();
     }
     jobs.sort_unstable_by_key(|job| Reverse(size(job)));
@@ -124,7 +122,7 @@ pub fn convoys<'a, 'j>(
         let alike = jobs.iter().take(convoy::SIZE).map(size).take_while(|size| size.0 == rows);
         let (count, columns) = alike.fold((0, 0), |sums, size| (sums.0 + 1, sums.1 + size.1));
         let pays = rows < BUNDLED_BELOW
-            && rows * width <= MOST_CONVOY_CELLS
+            && rows * width <= most_cells
             && columns as f64 >= LEAST_CONVOY_SHARE * (convoy::SIZE * width) as f64;
         groups.extend(jobs.split_off_mut(..if pays { count } else { 1 }));
     }

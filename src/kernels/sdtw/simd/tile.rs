@@ -71,6 +71,22 @@ pub trait Tiled: Sized {
     }
 }
 
+/// What a cell carries besides its costs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Carries {
+    Nothing,
+    Origins,
+    /// In place of origins: the step into each of the row's latest cells, two bits for each with
+    /// the latest lowest. For cells of one way, in rows that no lane leaves out.
+    Moves,
+}
+
+impl Carries {
+    /// The bits of the steps up and left; a diagonal one is 0.
+    pub const UP: u32 = 1;
+    pub const LEFT: u32 = 2;
+}
+
 /// What the lanes hold of the matrix, row by row.
 pub struct Strips<S: Simd, const V: usize, const W: usize> {
     pub query: Vec<[S::f32s; V]>,
@@ -79,7 +95,7 @@ pub struct Strips<S: Simd, const V: usize, const W: usize> {
     /// The cost of the cell above it.
     pub corner: [S::f32s; V],
     /// Likewise for traces; else empty, and not used.
-    origins: Vec<[Origins<S, W>; V]>,
+    pub origins: Vec<[Origins<S, W>; V]>,
     pub corner_origin: [S::u32s; V],
     /// For each of the first rows, the lanes that leave it out. Such a row mirrors the one above.
     skips: Vec<[S::mask32s; V]>,
@@ -142,8 +158,9 @@ impl<S: Simd, const V: usize, const C: usize, const W: usize> Front<S, V, C, W> 
         &mut self,
         strips: &mut Strips<S, V, W>,
         penalty: S::f32s,
-        traces: bool,
+        carries: Carries,
     ) {
+        let traces = carries != Carries::Nothing;
         let mut diagonal = (strips.corner, strips.corner_origin);
         for v in 0..V {
             strips.corner[v] = self.cells[v][C - 1].0[0];
@@ -159,11 +176,18 @@ impl<S: Simd, const V: usize, const C: usize, const W: usize> Front<S, V, C, W> 
         let masked = skips.len().min(rows);
         for row in 0..masked {
             let latest = (&mut column[row], if traces { Some(&mut origins[row]) } else { None });
-            self.descend::<R>(&query[row], latest, &mut diagonal, penalty, Some(&skips[row]));
+            self.descend::<R>(
+                &query[row],
+                latest,
+                &mut diagonal,
+                penalty,
+                carries,
+                Some(&skips[row]),
+            );
         }
         for row in masked..rows {
             let latest = (&mut column[row], if traces { Some(&mut origins[row]) } else { None });
-            self.descend::<R>(&query[row], latest, &mut diagonal, penalty, None);
+            self.descend::<R>(&query[row], latest, &mut diagonal, penalty, carries, None);
         }
     }
 
@@ -176,6 +200,7 @@ impl<S: Simd, const V: usize, const C: usize, const W: usize> Front<S, V, C, W> 
         (latest, mut origins): (&mut [Cell<S, W>; V], Option<&mut [Origins<S, W>; V]>),
         (diagonal, diagonal_origin): &mut ([S::f32s; V], [S::u32s; V]),
         penalty: S::f32s,
+        carries: Carries,
         skip: Option<&[S::mask32s; V]>,
     ) {
         let (before, mut left) = (*latest, *latest);
@@ -190,7 +215,11 @@ impl<S: Simd, const V: usize, const C: usize, const W: usize> Front<S, V, C, W> 
                     cell = up.or(skip[v], cell);
                 }
                 (diagonal[v], left[v], self.cells[v][c]) = (up.0[0], cell, cell);
-                if let Some(left) = &mut origins {
+                if let (Some(left), Carries::Moves) = (&mut origins, carries) {
+                    let earlier = left[v].0[0] << 2;
+                    let (up, sideways) = (earlier | Carries::UP, earlier | Carries::LEFT);
+                    left[v] = neighbours.origins(earlier, Origins([up; W]), Origins([sideways; W]));
+                } else if let Some(left) = &mut origins {
                     let up = self.origins[v][c];
                     let mut own = neighbours.origins(diagonal_origin[v], up, left[v]);
                     if let Some(skip) = skip {

@@ -15,7 +15,7 @@ use fearless_simd::prelude::*;
 use super::Area;
 use super::cell::{Cell, Origins, cheaper};
 use super::dispatch::{has_many_registers, without_calls};
-use super::tile::{CELLS_PER_REPORT, Front, Recurrence, Strips, Tiled, Tiles};
+use super::tile::{CELLS_PER_REPORT, Carries, Front, Recurrence, Strips, Tiled, Tiles};
 use crate::Result;
 use crate::kernels::sdtw::{End, GRAIN, Trace, Traced};
 
@@ -267,7 +267,8 @@ impl<'a, S: Simd, T: Reporter, const V: usize, const C: usize, const W: usize>
                 self.load(tick);
             }
             self.shift(&mut front, tiles.get(tick), tick * C);
-            front.cross::<R>(&mut self.strips, penalty, T::TRACES);
+            let carries = if T::TRACES { Carries::Origins } else { Carries::Nothing };
+            front.cross::<R>(&mut self.strips, penalty, carries);
             if !T::TRACES && tick + 1 >= tiles.count {
                 self.store(tick + 1 - tiles.count);
             }
