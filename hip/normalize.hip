@@ -49,19 +49,18 @@ template <int SLOTS, int STRIDE> struct Held {
   }
 
   template <class Visit> INLINE void each_slot(Visit visit) const {
+    unrolled<SLOTS / RUN>([&](int run) INLINE_BODY {
+      if (run * RUN * STRIDE >= left) return;
 #pragma unroll
-    for (int run = 0; run < SLOTS; run += RUN) {
-      if (run * STRIDE >= left) break;
-#pragma unroll
-      for (int slot = run; slot < run + RUN; slot++) visit(slot);
-    }
+      for (int slot = 0; slot < RUN; slot++) visit(run * RUN + slot);
+    });
   }
 
   // The sums of the tile that STRIDE neighbouring lanes hold. Each stands for several of the definition's.
   INLINE Sums tile_sums(double origin) const {
     constexpr int OWN = LANES / STRIDE;
     Sums lanes[OWN] = {};
-    each_slot([&](int slot) {
+    each_slot([&](int slot) INLINE_BODY {
       const double d = (double)x[slot] - origin;
       Sums& sums = lanes[slot % OWN];
       sums = {sums.plain + d, fused(d, d, sums.squares)};
@@ -76,7 +75,7 @@ template <int SLOTS, int STRIDE> struct Held {
   }
 
   INLINE void store(Scale scale) const {
-    each_slot([&](int slot) {
+    each_slot([&](int slot) INLINE_BODY {
       const float normalized = (float)(((double)x[slot] - scale.origin - scale.mean) * scale.gain);
       if (slot * STRIDE < left) first[slot * STRIDE] = normalized;
     });

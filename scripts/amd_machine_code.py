@@ -37,13 +37,15 @@ class Gpu:
     most_waves: int
     shared_kib: int
     needs_clang: bool = False
+    # Of the lower of the standard kernels.
+    least_waves: int = 2
 
 
 GPUS = {
     "gfx906": Gpu(3.25, 256, 4, 10, 64),
     "gfx908": Gpu(3.25, 256, 4, 10, 64),
-    "gfx90a": Gpu(2.3, 512, 8, 8, 64),
-    "gfx942": Gpu(2.3, 512, 8, 8, 64),
+    "gfx90a": Gpu(2.3, 512, 8, 8, 64, least_waves=3),
+    "gfx942": Gpu(2.3, 512, 8, 8, 64, least_waves=3),
     "gfx950": Gpu(2.3, 512, 8, 8, 160, needs_clang=True),  # ROCm 6.3 predates it.
     "gfx1030": Gpu(3.3, 1024, 16, 16, 128),
     "gfx1100": Gpu(2.9, 1536, 24, 16, 128),
@@ -193,6 +195,8 @@ def report(arch: str, kernels: list[Kernel], show_all: bool) -> list[str]:
             per_cell, distance = f"{len(loop) / kernel.cells:.3f}", str(load_distance(loop))
             if len(loop) > gpu.instructions_per_cell * kernel.cells:
                 misses.append(f"{arch}: {kernel} takes {per_cell} instructions a cell")
+            if kernel.defines["ROWS"] == STANDARD_ROWS[0] and waves < gpu.least_waves:
+                misses.append(f"{arch}: {kernel} leaves room for only {waves} waves")
             if load_distance(loop) < LEAST_LOAD_DISTANCE:
                 misses.append(f"{arch}: {kernel} waits for a load after {distance} instructions")
         if kernel.is_standard or show_all:

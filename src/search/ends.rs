@@ -14,16 +14,18 @@
 //! recording mostly after `b`.
 
 use std::ops::Range;
+use std::slice::ChunksMut;
 
 use super::Tuning;
-use crate::Result;
 use crate::kernels::sdtw::{Aligner, Carried, End, GRAIN, Plan, Sweep, Task, settling_columns};
+use crate::signals::Samples;
+use crate::{Engine, Result};
 
 /// The segments at the head of a piece.
 const HEADS: [Head; 3] = [
-    Head { settlings: 1, columns: 0, in_pieces_over: 1 },
-    Head { settlings: 1, columns: 1000, in_pieces_over: 8 },
-    Head { settlings: 8, columns: 4000, in_pieces_over: 16 },
+    Head { settlings: 1, columns: 0, in_pieces_over: 1, in_rough_pieces_over: 1 },
+    Head { settlings: 1, columns: 1000, in_pieces_over: 8, in_rough_pieces_over: 64 },
+    Head { settlings: 8, columns: 4000, in_pieces_over: 16, in_rough_pieces_over: 64 },
 ];
 /// The most segments in a piece.
 const MAX_SEGMENTS: usize = HEADS.len() + 1;
@@ -36,6 +38,21 @@ struct Head {
     columns: usize,
     /// It takes a launch, so it is made only in a piece that is more than this many times as long.
     in_pieces_over: usize,
+    /// Likewise if the reference [`is_rough`], and so hardly ever needs it.
+    in_rough_pieces_over: usize,
+}
+
+/// Whether neighbouring samples differ about as much as distant ones. Paths do not linger on
+/// such a signal, so columns settle soon.
+fn is_rough(reference: Samples) -> bool {
+    const PROBES: usize = 64;
+    let (last, stride) = (reference.len() - 1, reference.len().div_ceil(PROBES));
+    let is_rough_at = |&at: &usize| {
+        let distance =
+            |other: usize| (reference.at(at)[0] - reference.at(other.min(last))[0]).abs();
+        distance(at + 1) > distance(at + stride)
+    };
+    (0..last).step_by(stride).filter(is_rough_at).count() > PROBES / 4
 }
 
 /// Where the results of [`find`] go.
@@ -56,17 +73,17 @@ pub fn find(
 ) -> Result<()> {
     let per_query = task.columns.div_ceil(block);
     let (share, engine) = (ends.len() / task.queries.count(), aligner.cpu.engine().clone());
-    let mut shares = Vec::from_iter(ends.chunks_mut(share).map(|ends| &mut ends[..per_query]));
     // With one block there is nothing to line the cuts up with.
     let grain = if per_query == 1 { GRAIN } else { block };
     for mut plan in aligner.plan(task, queries) {
         tuning.apply(&mut plan);
         let plan = &plan;
         let longest = plan.queries.iter().map(|&query| task.rows(query)).max().unwrap_or(1);
+        let is_rough = plan.pieces > 1 && is_rough(task.reference.samples());
         let slab_length = plan.slab.next_multiple_of(grain);
         let slabs = (0..task.columns).step_by(slab_length).map(|begin| {
             let columns = begin..task.columns.min(begin + slab_length);
-            cut(columns, plan.pieces, settling_columns(longest), grain, block)
+            cut(columns, plan.pieces, settling_columns(longest), [grain, block], is_rough)
         });
         let blocks_of = |segments: &[Segment]| segments[segments.len() - 1].blocks.end;
         let most_blocks = slabs.clone().map(|segments| blocks_of(&segments)).max().unwrap_or(0);
@@ -75,29 +92,47 @@ pub fn find(
             1 => 2,
             pieces => pieces * MAX_SEGMENTS + 1,
         };
-        let take = |&query: &u32| std::mem::take(&mut shares[query as usize]);
-        let mut own = Vec::from_iter(plan.queries.iter().map(take));
         let mut stored = Stored::new(task, plan, slots);
         let mut carried = aligner.carry(stored.words(), plan.queries.len() * most_blocks)?;
         for segments in slabs {
             let (begin, blocks) = (segments[0].columns.start, blocks_of(&segments));
             let slab = Slab { task, plan, segments: &segments, stored: &stored, block, blocks };
             slab.run(aligner, &mut carried)?;
-            let found = aligner.minima(&carried, own.len() * blocks)?;
-            let copies = own.iter_mut().zip(found.chunks(blocks)).collect();
-            engine.share(copies, found.len() * COPY_WEIGHT, |(ends, found)| {
-                match &mut **ends {
-                    [best] => {
-                        let so_far = if begin == 0 { End::NONE } else { *best };
-                        *best = found.iter().copied().fold(so_far, End::min);
-                    }
-                    all => all[begin / block..][..blocks].copy_from_slice(found),
+            let found = aligner.minima(&carried, plan.queries.len() * blocks)?;
+            let found = plan.queries.iter().zip(found.chunks(blocks));
+            if per_query > 1 {
+                copy(&engine, found.collect(), ends.chunks_mut(share), begin / block)?;
+            } else {
+                for (&query, found) in found {
+                    let best = &mut ends[query as usize * share];
+                    let so_far = if begin == 0 { End::NONE } else { *best };
+                    *best = found.iter().copied().fold(so_far, End::min);
                 }
-                Ok(())
-            })?;
+            }
             stored.first_slot += segments.len();
         }
     }
+    Ok(())
+}
+
+/// Copies what was found for each query into its share, from block `first` on.
+fn copy(
+    engine: &Engine,
+    mut found: Vec<(&u32, &[End])>,
+    mut shares: ChunksMut<End>,
+    first: usize,
+) -> Result<()> {
+    found.sort_unstable_by_key(|&(query, _)| query);
+    let (work, mut next) = (found.len() * found[0].1.len() * COPY_WEIGHT, 0);
+    let with_share = |(&query, found): (&u32, _)| {
+        let skipped = query - std::mem::replace(&mut next, query + 1);
+        (shares.nth(skipped as usize).expect("every query has a share"), found)
+    };
+    let copies = found.into_iter().map(with_share).collect();
+    engine.share(copies, work, |(share, found): (_, &[End])| {
+        share[first..][..found.len()].copy_from_slice(found);
+        Ok(())
+    })?;
     Ok(())
 }
 
@@ -114,8 +149,8 @@ fn cut(
     slab: Range<usize>,
     pieces: usize,
     settling: usize,
-    grain: usize,
-    block: usize,
+    [grain, block]: [usize; 2],
+    is_rough: bool,
 ) -> Vec<Segment> {
     let mut segments = Vec::new();
     let mut blocks = 0;
@@ -126,7 +161,8 @@ fn cut(
         let piece_end = slab.end.min(begin + piece_length);
         let heads = HEADS.iter().filter_map(|head| {
             let length = head.settlings * settling + head.columns;
-            (pieces > 1 && head.in_pieces_over * length < piece_length).then_some(length)
+            let over = if is_rough { head.in_rough_pieces_over } else { head.in_pieces_over };
+            (pieces > 1 && over * length < piece_length).then_some(length)
         });
         for (place, length) in heads.chain([piece_length]).enumerate() {
             let columns = begin..piece_end.min(begin + length.next_multiple_of(grain));
@@ -259,7 +295,7 @@ mod tests {
     #[test]
     fn seams_can_be_checked_side_by_side_however_many_pieces_are_asked_for() {
         for (pieces, grain) in [(7, GRAIN), (10_000, GRAIN), (10_000, 1584)] {
-            let segments = cut(0..100_000, pieces, 192, grain, 1584);
+            let segments = cut(0..100_000, pieces, 192, [grain, 1584], false);
             assert!(segments.windows(2).all(|pair| pair[0].columns.end == pair[1].columns.start));
             assert!(segments.windows(2).all(|pair| pair[0].place + pair[1].place > 0));
             assert_eq!(segments[segments.len() - 1].columns.end, 100_000);

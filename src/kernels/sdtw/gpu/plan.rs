@@ -4,8 +4,6 @@
 //! and the waves of a launch share the device's SIMD units evenly. A unit takes its waves in
 //! rounds, of as many as the compiled kernel leaves registers for.
 
-use std::collections::BTreeMap;
-
 use super::launch::WAVES_PER_BLOCK;
 use super::layout::{Fitter, Size, pack};
 use super::variant::{MAX_COLUMNS, Variant};
@@ -128,13 +126,13 @@ fn by_rows<T: Copy>(
     length: impl Fn(T) -> usize,
     preferred: usize,
     variant: &Variant,
-) -> BTreeMap<usize, Vec<T>> {
+) -> Vec<(usize, Vec<T>)> {
     let (mut groups, mut fitter) =
-        (BTreeMap::<usize, Vec<T>>::new(), Fitter::new(variant, preferred));
+        (vec![Vec::new(); variant.rows.len()], Fitter::new(variant, preferred));
     for &item in items {
-        groups.entry(variant.rows[fitter.fit(length(item)).choice]).or_default().push(item);
+        groups[fitter.fit(length(item)).choice].push(item);
     }
-    groups
+    variant.rows.iter().copied().zip(groups).filter(|(_, items)| !items.is_empty()).collect()
 }
 
 fn sample(count: usize, length: impl Fn(usize) -> usize) -> Vec<usize> {
@@ -329,18 +327,19 @@ mod tests {
         (rows, (count * length * slab) as f64 / offered as f64)
     }
 
-    /// `scripts/amd_machine_code.py` holds the kernels of these two heights to its limits.
+    /// `scripts/amd_machine_code.py` holds the kernels of these two heights to its limits, and
+    /// the lower to the number of waves that is assumed here.
     #[test]
     fn the_standard_batch_fills_amd_gpus_with_strips_of_25_or_32_rows() {
         // An MI300X has so many units that the reference is cut in short pieces, which overlap.
         let gpus = [
-            ("gfx908", 120, 0.9),
-            ("gfx90a", 110, 0.9),
-            ("gfx942", 304, 0.8),
-            ("gfx1100", 48, 0.9),
+            ("gfx908", 120, 2, 0.9),
+            ("gfx90a", 110, 3, 0.9),
+            ("gfx942", 304, 3, 0.8),
+            ("gfx1100", 48, 2, 0.9),
         ];
-        for (arch, compute_units, least_share) in gpus {
-            for resident in 2..=10 {
+        for (arch, compute_units, least_resident, least_share) in gpus {
+            for resident in least_resident..=10 {
                 let (rows, share) =
                     plan(&device(arch, compute_units), resident, [512, 2000, 100_000]);
                 assert!([25, 32].contains(&rows), "{arch}, {resident} waves: {rows} rows");

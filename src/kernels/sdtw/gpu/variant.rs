@@ -11,9 +11,9 @@ const AMD_SWEEP_ROWS: &[usize] = &[2, 5, 8, 16, 20, 25, 32];
 const NVIDIA_SWEEP_ROWS: &[usize] = &[2, 5, 8, 16, 20, 25, 32, 48, 63];
 /// Float32 sweeps on NVIDIA have these too, which pad. There that takes one instruction a row.
 const PADDED_ROWS: &[usize] = &[50, 56, 60, 64];
-const TRACE_ROWS: &[usize] = &[2, 5, 8, 16];
-/// A word holds the moves of this many rows.
-const MOVES_PER_WORD: usize = 16;
+const TRACE_ROWS: &[usize] = &[2, 5, 8, TALLEST_TRACE];
+/// A word holds the moves of this many rows, and AMD's scalar registers the masks of their padding.
+const TALLEST_TRACE: usize = 16;
 /// The rows per lane of the others, as far as they fit the registers.
 const OTHER_ROWS: &[usize] = &[2, 3, 4, 6, 8, 10, 12, 16, 25, 32, 48];
 /// Of those, this many are compiled besides the least.
@@ -64,8 +64,7 @@ impl Variant {
     /// For cells of one way only. It has one number of rows, and needs no more registers than a trace.
     pub fn moves(rule: Rule, target: &Target) -> Option<Self> {
         let mut variant = Self { kind: Kind::Moves, ..Self::trace(rule, target) };
-        let tallest = variant.rows.iter().copied().rfind(|&rows| rows <= MOVES_PER_WORD);
-        variant.rows = vec![tallest.unwrap_or(OTHER_ROWS[0])];
+        variant.rows.drain(..variant.rows.len() - 1);
         (rule.ways == 1).then_some(variant)
     }
 
@@ -98,7 +97,8 @@ impl Variant {
             variant.columns /= 2;
         }
         let fits = |&rows: &usize| {
-            variant.registers(rows, target) <= registers
+            (rows <= TALLEST_TRACE || !traces)
+                && variant.registers(rows, target) <= registers
                 && rows * variant.columns * variant.operations() <= MAX_TILE_OPERATIONS
         };
         let fitting: Vec<usize> = OTHER_ROWS.iter().copied().filter(fits).collect();
