@@ -19,7 +19,13 @@
 
 // Rows come in multiples of the lowest strip. Taller ones send less through memory, and overshoot a band more.
 #define LOW_STRIP 8
-#define TALL_STRIP (CHANNELS != 1 ? LOW_STRIP : BANDED || REGISTERS_FOR_TWO_WAVES < 256 ? 32 : 64)
+#define TALL_STRIP (CHANNELS != 1 ? LOW_STRIP : BANDED ? (IS_AMD_CODE ? 16 : 32) : REGISTERS_FOR_TWO_WAVES / 4)
+
+// AMD's compilers need three quarters of the registers for other things than a strip's channels.
+#if CHANNELS * LOW_STRIP > REGISTERS_FOR_TWO_WAVES / 4 && IS_AMD_CODE
+#undef CHANNELS
+#define CHANNELS 0
+#endif
 
 // What a lane needs to know of its pair. Only `own`, `edge`, `length` and `band` differ between lanes.
 struct Problem {
@@ -49,6 +55,15 @@ template <int ROWS> struct Strip {
 // Crosses the tile under `top`, and gives its last row.
 template <int ROWS, bool MASKED>
 INLINE Quad cross_tile(const Problem& pair, const Sweep& sweep, Strip<ROWS>& strip, int quad, Quad top, Quad samples) {
+  // The pins keep AMD's compilers from working ahead until they run out of registers: on what the
+  // two kinds of tile have in common, on addresses, on masks and on later cells.
+#pragma unroll
+  for (int j = 0; j < 4 && MASKED && CHANNELS == 1; j++) pin(samples.at[j]);
+  u32 row_stride = pair.channels * WAVE;
+  const Quad* shared = pair.shared + u64(quad) * pair.channels;
+  if (!CHANNELS) pin(row_stride), pin(shared);
+#pragma unroll
+  for (int at = 0; at < ROWS * CHANNELS && MASKED && CHANNELS > 1; at++) pin(strip.q[at]);
   u32 cells[ROWS + 1][5];
   cells[0][0] = strip.corner;
 #pragma unroll
@@ -56,19 +71,21 @@ INLINE Quad cross_tile(const Problem& pair, const Sweep& sweep, Strip<ROWS>& str
 #pragma unroll
   for (int i = 0; i < ROWS; i++) cells[i + 1][0] = strip.left[i];
 
-  const u32 into_band = 4 * quad - sweep.row + sweep.below, width = sweep.below + sweep.above;
+  u32 into_band = 4 * quad - sweep.row + sweep.below, width = sweep.below + sweep.above;
   // The four cells of an anti-diagonal do not wait for each other.
 #pragma unroll
   for (int step = 0; step < ROWS + 3; step++) {
+    if (MASKED) pin(into_band);
 #pragma unroll
     for (int j = 0; j < 4; j++) {
       const int i = step - j;
       if (i < 0 || i >= ROWS) continue;
-      auto q = [&](u32 k) { return CHANNELS ? strip.q[i * CHANNELS + k] : strip.own[(i * pair.channels + k) * WAVE]; };
-      auto r = [&](u32 k) { return CHANNELS == 1 ? samples.at[j] : pair.shared[u64(quad) * pair.channels + k].at[j]; };
+      auto q = [&](u32 k) { return CHANNELS ? strip.q[i * CHANNELS + k] : strip.own[i * row_stride + k * WAVE]; };
+      auto r = [&](u32 k) { return CHANNELS == 1 ? samples.at[j] : shared[k].at[j]; };
       const Cell before = enter(make_cell(cells[i][j]), make_cell(cells[i][j + 1]), make_cell(cells[i + 1][j]), pair.penalty, j % 2 == 0);
       const u32 cost = add_cost<CHANNELS>(before, q, r, pair.channels).ways[0].cost;
       cells[i + 1][j + 1] = MASKED && into_band + j - i > width ? INFINITE : cost;
+      if (CHANNELS > 1) pin(cells[i + 1][j + 1]), keep_order();
     }
   }
 

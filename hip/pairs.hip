@@ -12,9 +12,10 @@ struct Signal {
 //
 // A group whose signals have no length is left out. So is, for shared signal s, a group that ends at
 // or before signal `skipped + s * skipped_each`.
-KERNEL(WAVE) pair_costs(float* costs, const Signal* shared, const Quad* shared_samples, u32 shared_count,
-                        const Signal* lanes, const float* lane_samples, u32 group_count, u32 skipped, u32 skipped_each,
-                        int channels, float penalty, Quad* edges, u64 edge_quads, u32* taken) {
+KERNEL(WAVE) TWO_WAVES
+pair_costs(float* costs, const Signal* shared, const Quad* shared_samples, u32 shared_count,
+           const Signal* lanes, const float* lane_samples, u32 group_count, u32 skipped, u32 skipped_each,
+           int channels, float penalty, Quad* edges, u64 edge_quads, u32* taken) {
   const int lane = lane_index();
   for (u32 task; (task = take_task(taken)) < group_count * shared_count;) {
     const u32 group = task / shared_count, index = task % shared_count;

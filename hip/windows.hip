@@ -79,10 +79,14 @@ INLINE void write_rows(const Shape& shape, const Window& window, u32 rows, float
 
 // Appends to `hits` each window of `runs` that costs a query's limit or less. `counters` holds the
 // tasks taken, then the hits. `scratch` has `scratch_quads` for each lane of each block.
-KERNEL(WAVE) window_costs(Hit* hits, u32* counters, Shape shape, const float* values, const float* scales,
-                          const float* shifts, const u32* runs, u32 run_count, const Quad* queries, const Term* terms,
-                          const Limits* limits, u32 query_count, Quad* scratch, u64 scratch_quads) {
-  if (CHANNELS) shape.channels = CHANNELS;
+KERNEL(WAVE) TWO_WAVES
+window_costs(Hit* hits, u32* counters, Shape shape, const float* values, const float* scales,
+             const float* shifts, const u32* runs, u32 run_count, const Quad* queries, const Term* terms,
+             const Limits* limits, u32 query_count, Quad* scratch, u64 scratch_quads) {
+  if (CHANNELS == 1) shape.channels = 1;
+  // There are too many arguments for AMD's scalar registers.
+  pin(hits), pin(counters), pin(values), pin(scales), pin(shifts), pin(shape.stride), pin(shape.slots);
+  pin(runs), pin(limits), pin(shape.penalty);
   const u32 lane = lane_index(), quads = (shape.length + 3) / 4, span = 2 * shape.stride;
   Quad* const edge = scratch + blockIdx.x * scratch_quads * WAVE;
   float* const own = (float*)(edge + u64(quads) * WAVE) + lane;
@@ -102,7 +106,7 @@ KERNEL(WAVE) window_costs(Hit* hits, u32* counters, Shape shape, const float* va
       pair.shared = queries + u64(query) * quads * shape.channels;
       pair.rows = (shape.length + LOW_STRIP - 1) / LOW_STRIP * LOW_STRIP;
       pair.length = pair.columns = shape.length;
-      pair.channels = shape.channels, pair.band = shape.band, pair.penalty = shape.penalty;
+      pair.channels = CHANNELS ? CHANNELS : shape.channels, pair.band = shape.band, pair.penalty = shape.penalty;
       write_rows(shape, window, pair.rows, own);
       const float cost = global_cost<true>(pair, limit.cost);
       if (cost <= limit.cost && first + lane < shape.slots) hits[atomicAdd(counters + 1, 1u)] = {query, slot, cost};

@@ -23,8 +23,6 @@ SIMDS_PER_UNIT = 4
 STANDARD_ROWS = (25, 32)
 LEAST_LOAD_DISTANCE = 200
 DTW_FILES = ("sdtw", "pairs", "windows")
-# These park a few scalar registers in the lanes of a vector register, which touches no memory.
-MAY_PARK_SCALARS = ("pairs", "windows")
 
 
 @dataclass(frozen=True)
@@ -82,9 +80,7 @@ class Kernel:
     def spills(self) -> int:
         """Registers that did not fit, plus words of any array that is not in registers."""
         scratch = self.numbers["private_segment_fixed_size"] // 4
-        may_park = self.file.stem.startswith(MAY_PARK_SCALARS)
-        scalars = 0 if may_park else self.numbers["sgpr_spill_count"]
-        return max(self.numbers["vgpr_spill_count"], scratch) + scalars
+        return max(self.numbers["vgpr_spill_count"], scratch) + self.numbers["sgpr_spill_count"]
 
     @property
     def is_standard(self) -> bool:
