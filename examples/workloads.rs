@@ -31,7 +31,7 @@ struct Args {
     /// Take one in this many queries of each batch, for a slow back end
     #[arg(long, default_value_t = 1)]
     thin: usize,
-    /// Run the workloads whose names begin with one of these [default: all but `huge`, which takes 10 GB]
+    /// The workloads to run; a name may end in `*` [default: all but `huge`, which takes 10 GB]
     names: Vec<String>,
 }
 
@@ -202,7 +202,10 @@ fn main() -> anyhow::Result<()> {
         "workload", "ms", "G cells/s", "matches", "sweep ms"
     )?;
     for workload in workloads() {
-        let is_named = names.iter().any(|name| workload.name.starts_with(name));
+        let is_named = names.iter().any(|name| match name.strip_suffix('*') {
+            Some(beginning) => workload.name.starts_with(beginning),
+            None => workload.name == *name,
+        });
         if !is_named && (!names.is_empty() || workload.name.starts_with("huge")) {
             continue;
         }

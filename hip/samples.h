@@ -44,6 +44,8 @@ struct Samples {
 // Signals of several channels lie in groups of 32 samples. A group has the first four channels of
 // all its samples, then the next four, and so on, with zeros to fill up. Samples APART apart
 // are neighbours. That is the usual width of a tile, so neighbouring lanes read the same cache line.
+// A query has the neighbours of each quad swapped: NVIDIA's registers alternate between two banks,
+// and a difference of two in one bank takes twice as long.
 // `grouped` in src/kernels/sdtw/gpu/reference.rs lays them out.
 #define GROUP 32
 INLINE const Quad* first_quad(const float* signal, u32 sample, u32 channels) {
@@ -82,7 +84,7 @@ template <class Q, class R> INLINE Cell with_samples(Cell cell, const Q& query, 
     const Quad q = query.quad(k), r = reference.quad(k);
 #pragma unroll
     for (int c = 0; c < 4; c++)
-      if (CHANNELS == 0 || 4 * k + c < CHANNELS) sum.add(q.at[c], r.at[c]);
+      if (CHANNELS == 0 || 4 * k + c < CHANNELS) sum.add(q.at[c ^ 1], r.at[c]);
   };
   if (CHANNELS > 0) {
     unrolled<QUADS>(add);

@@ -103,7 +103,7 @@ impl GpuAligner {
     }
 
     pub(super) fn load_queries(&self, samples: Samples) -> Result<Pooled<f32>> {
-        let values = reference::grouped(samples, samples.len())?;
+        let values = reference::grouped::<true>(samples, samples.len())?;
         let mut buffer = self.queries.take(values.len())?;
         buffer.write(0, &values)?;
         Ok(buffer)

@@ -35,7 +35,7 @@ const SAMPLE: usize = 256;
 /// Mixed lengths may take this share more waves than their sample, and one too many takes a round.
 const MIXED_SLACK: f64 = 0.025;
 /// A wave that runs on alone after the others takes this many times as long as its cells would.
-const TAIL_SLOWDOWN: f64 = 1.6;
+const TAIL_SLOWDOWN: f64 = 3.5;
 /// The edges between waves take at most this share of the memory, and this many bytes.
 const EDGE_SHARE: usize = 8;
 const MAX_EDGE_BYTES: usize = 1 << 31;

@@ -22,13 +22,17 @@ const TASK: usize = 1 << 16;
 
 /// `samples` as the kernel reads them. One channel stays as it is. Several are filled up to
 /// `length` with infinite samples, and laid out as `first_quad` in the kernel describes.
-pub fn grouped(samples: Samples<'_>, length: usize) -> Result<Cow<'_, [f32]>> {
+pub fn grouped<const IS_QUERY: bool>(
+    samples: Samples<'_>,
+    length: usize,
+) -> Result<Cow<'_, [f32]>> {
     if samples.channels == 1 {
         return Ok(Cow::Borrowed(samples.values));
     }
     let group_size = GROUP * samples.channels.next_multiple_of(QUAD);
     let mut values = memory::zeros((length.div_ceil(GROUP) * group_size) as u128)?;
     let (given, beyond) = (samples.len(), vec![f32::INFINITY; samples.channels]);
+    let place = |channel: usize| channel ^ usize::from(IS_QUERY);
     let apart = widest_tile(samples.channels);
     let groups = values.par_chunks_mut(group_size).with_min_len(TASK.div_ceil(group_size));
     groups.enumerate().for_each(|(number, group)| {
@@ -39,10 +43,10 @@ pub fn grouped(samples: Samples<'_>, length: usize) -> Result<Cow<'_, [f32]>> {
             let first =
                 (within & (apart - 1)) * (GROUP >> apart.ilog2()) + (within >> apart.ilog2());
             for (quad, values) in whole.iter().enumerate() {
-                group[first + quad * GROUP] = *values;
+                group[first + quad * GROUP] = std::array::from_fn(|channel| values[place(channel)]);
             }
             for (channel, &value) in rest.iter().enumerate() {
-                group[first + whole.len() * GROUP][channel] = value;
+                group[first + whole.len() * GROUP][place(channel)] = value;
             }
         }
     });
@@ -59,7 +63,7 @@ pub fn upload(gpu: &Gpu, reference: Samples) -> Result<Buffer<f32>> {
 fn write(buffer: &mut Buffer<f32>, reference: Samples) -> Result<()> {
     let length = reference.len();
     if reference.channels > 1 {
-        return buffer.assign(&grouped(reference, length + SLACK)?);
+        return buffer.assign(&grouped::<false>(reference, length + SLACK)?);
     }
     // The samples go from where they lie.
     buffer.reserve(length + SLACK)?;
@@ -109,7 +113,7 @@ impl Excerpts {
             values.resize((offset + room(range.len())) * channels, f32::INFINITY);
             self.ranges.push((range, offset));
         }
-        self.samples.assign(&grouped(Samples { values: &values, channels }, length)?)
+        self.samples.assign(&grouped::<false>(Samples { values: &values, channels }, length)?)
     }
 
     /// Where a column that has been fetched is on the device.
