@@ -19,6 +19,8 @@ PerRead: TypeAlias = float | Sequence[float | None] | NDArray[Any] | None
 _PORES = ("r9.4.1", "r10.4.1", "rna002", "rna004")
 # Picoamperes are stored in steps of this, far under the noise. int16 then holds 512 pA.
 _PICOAMPERE_STEP = 1 / 64
+# So many samples, spread over a read, show its unit.
+_TELLING_SAMPLES = 4096
 
 
 @dataclass(eq=False, slots=True)
@@ -130,9 +132,9 @@ class Mapper:
         """Aligns finished reads, as ``sdtw map`` does.
 
         Args:
-            signals: One array for each read: raw integers, or floats in picoamperes.
+            signals: One array for each read: raw whole numbers, or floats in picoamperes.
             offset, scale: Sample ``x`` is ``(x + offset) * scale`` picoamperes. Each is one number,
-                or one for each read. For raw integers without them, they are estimated.
+                or one for each read. For raw samples without them, they are estimated.
             sampling_rate: Samples a second; by default the pore's usual rate.
             ids: The reads' names in ``Call.paf``; by default their numbers.
             summary: Write the reads, bases and mean depth of each contig to this file.
@@ -245,14 +247,14 @@ def _raw(
             "pass a list with one array for each read"
         )
     calibration = None if offset is None or scale is None else (offset, scale)
-    if signal.dtype.kind == "f":
-        if calibration is None:
-            signal, calibration = (
-                signal.astype(np.float32) / _PICOAMPERE_STEP,
-                (0, _PICOAMPERE_STEP),
-            )
-        # What is not a number counts as a spike.
-        signal = np.rint(np.nan_to_num(signal, nan=-32768))
     if signal.dtype != np.int16:
-        signal = np.clip(signal.astype(np.float64), -32768, 32767)
+        with np.errstate(over="ignore", invalid="ignore"):
+            signal = signal.astype(np.float32)
+            # Picoamperes are never all whole, but raw samples that were cast to float are.
+            some = signal[:: 1 + len(signal) // _TELLING_SAMPLES]
+            if calibration is None and (np.abs(some - np.rint(some)) > 0).any():
+                signal /= _PICOAMPERE_STEP
+                calibration = (0, _PICOAMPERE_STEP)
+        # What is not a number counts as a spike.
+        np.rint(np.minimum(np.fmax(signal, -32768, out=signal), 32767, out=signal), out=signal)
     return {"samples": np.ascontiguousarray(signal, np.int16), "calibration": calibration}

@@ -34,7 +34,12 @@ def fasta(tmp_path):
 @pytest.mark.parametrize("method", ["map", "decide"])
 @pytest.mark.parametrize(
     ("signals", "keywords"),
-    [(CURRENTS, {}), (RAW, {"offset": OFFSET, "scale": [SCALE] * 3}), (RAW, {})],
+    [
+        (CURRENTS, {}),
+        (RAW, {"offset": OFFSET, "scale": [SCALE] * 3}),
+        (RAW, {}),
+        ([raw.astype(float) for raw in RAW], {}),
+    ],
 )
 def test_reads_are_placed_foreign_or_too_short(fasta, method, signals, keywords):
     calls = getattr(sdtw.Mapper(fasta, pore="r9.4.1"), method)(signals, **keywords)
