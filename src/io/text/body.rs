@@ -188,9 +188,6 @@ impl Plan {
                     (cursor.line, piece.tally.rows) = (cursor.line + rows, piece.tally.rows + rows);
                 }
                 self.table_row(cursor, piece)?;
-                if self.slots == [Some(0)] {
-                    lone_numbers(cursor, piece);
-                }
             }
         }
         Ok(())
@@ -289,17 +286,6 @@ impl Plan {
         let mut chosen = cells.iter().zip(&self.slots).filter(|(_, slot)| slot.is_some());
         let has_number = chosen.any(|(cell, _)| Kind::of(cell) == Kind::Number);
         self.is_labelled && has_number && !line.starts_with(b"# ")
-    }
-}
-
-/// Takes lines for as long as each is one plain number: the usual long recording, at speed.
-#[inline(always)]
-fn lone_numbers(cursor: &mut Cursor, piece: &mut Piece) {
-    let before = piece.values.len();
-    piece.values.extend(std::iter::from_fn(|| cursor.plain_line()));
-    if piece.values.len() > before {
-        piece.tally.rows += piece.values.len() - before;
-        piece.tally.column_lengths[0] = piece.tally.rows;
     }
 }
 

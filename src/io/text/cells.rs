@@ -179,17 +179,6 @@ impl<'a> Cursor<'a> {
         is_plain.then(|| self.rest = rest).map(|()| value)
     }
 
-    /// Takes the line if it is one [`plain_number`](Self::plain_number).
-    #[inline(always)]
-    pub fn plain_line(&mut self) -> Option<f64> {
-        let start = self.rest;
-        let value = self.plain_number().filter(|_| self.ends_line());
-        if value.is_none() {
-            self.rest = start;
-        }
-        value
-    }
-
     /// Takes plain numbers for as long as `end` and another number follow each, and counts them.
     /// Most long files are nothing else.
     #[inline(always)]
