@@ -43,7 +43,7 @@ impl Skimmer {
 
     #[cfg(feature = "python")]
     pub fn move_to(&mut self, engine: &Engine) -> Result<()> {
-        self.aligner = Aligner::new(&engine.host(), self.aligner.cpu.level)?;
+        self.aligner = Aligner::new(&engine.host())?;
         Ok(())
     }
 
