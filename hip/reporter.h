@@ -13,11 +13,20 @@ struct Reporter {
   Report* out;
   u32 first_column;
 #if TRACE
-  Way best;
-  u32 best_column, first_end, past_ends, block_end;
+  struct Best {
+    Way way;
+    u32 column;
+
+    // Without a branch: the whole wave would wait for this one lane.
+    INLINE void take(bool counts, Way other, u32 other_column) {
+      const bool is_better = counts & (other.cost < way.cost);
+      way = choose(is_better, other, way), column = is_better ? other_column : column;
+    }
+  } best;
+  u32 first_end, past_ends, block_end;
 
   INLINE void begin(const Job& job, bool has_last_row, u32) {
-    best = Way{INFINITE, 0}, best_column = 0;
+    best = {Way{INFINITE, 0}, 0};
     first_column = job.first_column;
     first_end = has_last_row ? job.first_end : NONE;
     past_ends = job.past_ends;
@@ -26,15 +35,18 @@ struct Reporter {
 
   INLINE void take(const Edge& row, u32 step) {
     if ((step + 1) * COLUMNS <= first_end) return;
+    // A tile is no wider than a block, so it reaches into the next one at most.
+    Best next = {Way{INFINITE, 0}, 0};
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++) {
       const u32 column = step * COLUMNS + j;
-      if (column >= first_end && row.at[j].ways[0].cost < best.cost) best = row.at[j].ways[0], best_column = column;
-      if (column + 1 == block_end) {
-        *out++ = Report{first_column + best_column, best.cost, best.origin};
-        best.cost = INFINITE;
-        block_end = smaller(block_end + GRAIN, past_ends);
-      }
+      best.take((column >= first_end) & (column < block_end), row.at[j].ways[0], column);
+      next.take((column >= block_end) & (column < past_ends), row.at[j].ways[0], column);
+    }
+    while (block_end <= (step + 1) * COLUMNS) {
+      *out++ = Report{first_column + best.column, best.way.cost, best.way.origin};
+      best = next;
+      block_end = block_end == past_ends ? NONE : smaller(block_end + GRAIN, past_ends);
     }
   }
 #else

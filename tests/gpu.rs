@@ -53,14 +53,14 @@ mod stand_in {
     }
 
     /// Checks `kernel` on sources that the sed script `edit` has changed.
-    fn check_with_bug(wave: &str, kernel: &str, edit: &str) -> Run {
+    fn check_edited(wave: &str, kernel: &str, edit: &str) -> Run {
         let args = format!("check --backend hip --kernel {kernel}");
         Run::of(command(Path::new("."), wave, &[], &args).env("SDTW_STAND_IN_EDIT", edit))
     }
 
     #[track_caller]
     fn assert_caught(kernel: &str, edit: &str, report: &str) {
-        let run = check_with_bug("64", kernel, edit);
+        let run = check_edited("64", kernel, edit);
         assert!(run.code == Some(1) && run.stdout.contains(report), "{run:?}");
     }
 
@@ -68,9 +68,15 @@ mod stand_in {
     #[ignore = "needs clang"]
     fn catches_a_32_lane_assumption() {
         let edit = "s/return threadIdx.x % WAVE;/return threadIdx.x % 32;/";
-        check_with_bug("32", "normalize", edit).ok();
+        check_edited("32", "normalize", edit).ok();
         assert_caught("normalize", edit, "Failed normalize");
         assert_caught("sdtw", edit, "Failed sdtw");
+    }
+
+    #[test]
+    #[ignore = "needs clang"]
+    fn runs_the_padded_sweeps_that_only_nvidia_is_given() {
+        check_edited("32", "sdtw", "s/#define PADS 0/#define PADS 1/").ok();
     }
 
     #[test]

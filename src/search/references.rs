@@ -11,8 +11,6 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rayon::prelude::*;
-
 use super::filter::Filter;
 use super::{MAX_REFERENCE_LENGTH, Normalization};
 use crate::kernels::normalize::rolling::{Rolling, default_window, normalize_all};
@@ -21,8 +19,8 @@ use crate::kernels::sdtw::{Aligner, GRAIN, Reference};
 use crate::signals::Units;
 use crate::{Engine, Error, Result, Signals, memory};
 
-/// Values that one thread fills at a time: a huge page.
-const FILL_TASK: usize = 1 << 19;
+/// Copying a value to new memory takes about as long as sweeping this many cells.
+const COPY_WEIGHT: usize = 16;
 
 pub struct References<'a> {
     /// As given, or normalized if that is done to each as a whole.
@@ -139,11 +137,14 @@ impl<'a> References<'a> {
             Units::NONE
         };
         let in_reference = |cause| Error::Input(format!("the reference: {cause}"));
+        let engine = aligner.cpu.engine();
         let row = match (kind.windows.is_empty(), kind.is_cosine) {
-            (true, false) => self.joined(units.apply(&self.signals).map_err(in_reference)?)?,
-            (true, true) => self.joined(unit_samples(&self.signals))?,
-            (false, false) => self.rolled(aligner.cpu.engine(), &kind.windows)?,
-            (false, true) => unit_samples(&self.rolled(aligner.cpu.engine(), &kind.windows)?),
+            (true, false) => {
+                self.joined(engine, units.apply(&self.signals).map_err(in_reference)?)?
+            }
+            (true, true) => self.joined(engine, unit_samples(&self.signals))?,
+            (false, false) => self.rolled(engine, &kind.windows)?,
+            (false, true) => unit_samples(&self.rolled(engine, &kind.windows)?),
         };
         let reference = aligner.load_reference(row, room)?;
         Ok(View { kind, units, reference, filter: Mutex::default() })
@@ -160,27 +161,32 @@ impl<'a> References<'a> {
         let mut values = memory::zeros(length as u128 * channels as u128).map_err(|cause| {
             Error::Input(format!("a copy of the reference is too large: {cause}"))
         })?;
-        // Gaps are what is left of this. It also shares the first touch of each page among threads.
-        values.par_chunks_mut(FILL_TASK).for_each(|part| part.fill(f32::NAN));
-        let mut places = Vec::with_capacity(copies * self.starts.len());
+        let (mut places, mut gaps) = (Vec::with_capacity(copies * self.starts.len()), Vec::new());
         for mut row in values.chunks_mut(self.stride() * channels) {
             for reference in 0..self.starts.len() {
                 let own = row.split_off_mut(..self.signals.range(reference).len());
                 places.push(own.expect("the row has room for every reference"));
-                let _gap = row.split_off_mut(..channels);
+                gaps.extend(row.split_off_mut(..channels));
             }
+            gaps.push(row);
         }
+        // The threads of `fill` come first, since the first touch of a page is slow.
         fill(places)?;
+        gaps.into_iter().for_each(|gap| gap.fill(f32::NAN));
         Ok(Signals::one_with_gaps(values, channels))
     }
 
-    fn joined(&self, signals: Signals<'a>) -> Result<Signals<'a>> {
+    fn joined(&self, engine: &Engine, signals: Signals<'a>) -> Result<Signals<'a>> {
         if signals.count() == 1 {
             return Ok(signals);
         }
         self.lay_out(1, |places| {
-            places.into_iter().zip(signals.iter()).for_each(|(to, from)| to.copy_from_slice(from));
-            Ok(())
+            let copies = places.into_iter().zip(signals.iter()).collect();
+            let copy = |(to, from): (&mut [f32], &[f32])| {
+                to.copy_from_slice(from);
+                Ok(())
+            };
+            engine.share(copies, signals.samples().len() * COPY_WEIGHT, copy).map(drop)
         })
     }
 

@@ -29,7 +29,7 @@ pub(crate) struct Rolling<'a> {
 }
 
 /// Z-normalizes each value by the `window` values of its channel around it. Like an end of the
-/// signal, a gap bounds the windows on each side of it. Gaps are not written.
+/// signal, a gap bounds the windows on each side of it. Gaps stay NaN.
 pub(crate) fn normalize_all(engine: &Engine, signals: &Signals, jobs: Vec<Rolling>) -> Result<()> {
     let channels = signals.channels();
     let work = jobs.iter().map(|job| job.output.len()).sum::<usize>() * VALUE_WEIGHT;
@@ -37,7 +37,8 @@ pub(crate) fn normalize_all(engine: &Engine, signals: &Signals, jobs: Vec<Rollin
     for Rolling { signal, window, mut output } in jobs {
         let mut done = 0;
         for stretch in signals.stretches(signal) {
-            let _gap = output.split_off_mut(..(stretch.start - done) * channels);
+            let gap = output.split_off_mut(..(stretch.start - done) * channels);
+            gap.expect("the output is as long as the signal").fill(f32::NAN);
             let window = window.min(stretch.len());
             // Cut at multiples of the window, where the moments do not depend on the cut.
             let step = TASK.max(8 * window).next_multiple_of(window);
@@ -52,6 +53,7 @@ pub(crate) fn normalize_all(engine: &Engine, signals: &Signals, jobs: Vec<Rollin
             }
             done = stretch.end;
         }
+        output.fill(f32::NAN);
     }
     engine.share(tasks, work, |(signal, window, around, own, output)| {
         normalize_part(signals, signal, window, [around, own], output);

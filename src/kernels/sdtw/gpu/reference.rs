@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::variant::{MAX_COLUMNS, widest_tile};
+use super::variant::{MAX_COLUMNS, apart};
 use crate::gpu::{Buffer, Gpu};
 use crate::signals::Samples;
 use crate::{Result, memory};
@@ -33,7 +33,7 @@ pub fn grouped<const IS_QUERY: bool>(
     let mut values = memory::zeros((length.div_ceil(GROUP) * group_size) as u128)?;
     let (given, beyond) = (samples.len(), vec![f32::INFINITY; samples.channels]);
     let place = |channel: usize| channel ^ usize::from(IS_QUERY);
-    let apart = widest_tile(samples.channels);
+    let apart = apart(samples.channels);
     let groups = values.par_chunks_mut(group_size).with_min_len(TASK.div_ceil(group_size));
     groups.enumerate().for_each(|(number, group)| {
         let group = group.as_chunks_mut::<QUAD>().0;

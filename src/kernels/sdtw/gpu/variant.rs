@@ -26,8 +26,11 @@ const SINGLE_ROW_SPARE_REGISTERS: usize = 80;
 const MAX_TILE_OPERATIONS: usize = 1700;
 /// The most words in a tile's edge, so that four waves' edges fit shared memory.
 const MAX_EDGE_WORDS: usize = 16;
-/// The most values of the reference that a lane holds, if its tile has more than one column.
+/// The most values of the reference that a lane holds, if its tile has more than two columns. On
+/// AMD, also if it has two.
 const MAX_TILE_VALUES: usize = 56;
+/// With more, the registers hold no two rows beside two columns.
+const MOST_CHANNELS_IN_TWO_COLUMNS: usize = 51;
 /// Words of edge between two looks at the wave before: each look costs a fence, and delays the
 /// wave after. A wave moves one edge a lane, so there are at most 32 steps between two.
 const WORDS_PER_SIGNAL: usize = 256;
@@ -46,6 +49,7 @@ pub struct Variant {
     kind: Kind,
     /// Whether a strip's channels fit the registers.
     holds_channels: bool,
+    vendor: Vendor,
     /// Columns of a lane's tile.
     pub columns: usize,
     /// The rows per lane that it is compiled for, ascending from 2, or only 1.
@@ -74,6 +78,7 @@ impl Variant {
             rule,
             kind,
             holds_channels: true,
+            vendor: target.vendor,
             columns: widest_tile(rule.channels),
             rows: Vec::new(),
         };
@@ -88,7 +93,10 @@ impl Variant {
             return Self { rows, ..variant };
         }
         let (channels, registers) = (rule.channels, target.registers_for_two_waves());
-        let most_values = MAX_TILE_VALUES * registers / 256;
+        let most_values = match target.vendor {
+            Vendor::Amd => MAX_TILE_VALUES * registers / 256,
+            Vendor::Nvidia => usize::MAX,
+        };
         while variant.columns > 1
             && (variant.edge_words() > MAX_EDGE_WORDS
                 || variant.columns * channels > most_values
@@ -133,7 +141,12 @@ impl Variant {
 
     /// Whether the kernel with `rows` rows per lane puts rows of zeros before a query.
     pub fn pads(&self, rows: usize) -> bool {
-        self.kind != Kind::Sweep || PADDED_ROWS.contains(&rows)
+        match (self.kind, self.vendor) {
+            (Kind::Sweep, Vendor::Amd) => false,
+            (Kind::Sweep, Vendor::Nvidia) if self.is_plain() => PADDED_ROWS.contains(&rows),
+            (Kind::Sweep, Vendor::Nvidia) => rows > OTHER_ROWS[0],
+            _ => true,
+        }
     }
 
     fn cell_words(&self) -> usize {
@@ -165,7 +178,7 @@ impl Variant {
             .define("STEPS_PER_SIGNAL", self.steps_per_signal())
             .define("GRAIN", GRAIN)
             .define("CHANNELS", if self.holds_channels { self.rule.channels } else { 0 })
-            .define("APART", widest_tile(self.rule.channels))
+            .define("APART", apart(self.rule.channels))
             .define("COST", self.rule.cost as u8)
             .define("WAYS", self.rule.ways)
             .define("PENALIZED", self.rule.is_penalized() || !is_busiest)
@@ -175,11 +188,16 @@ impl Variant {
     }
 }
 
+/// The width of tile that the layout of a signal suits; `APART` in `hip/samples.h`.
+pub fn apart(channels: usize) -> usize {
+    if channels > MOST_CHANNELS_IN_TWO_COLUMNS { 1 } else { widest_tile(channels) }
+}
+
 /// The columns of a tile over `channels` channels, unless registers or shared memory are short.
-pub fn widest_tile(channels: usize) -> usize {
+fn widest_tile(channels: usize) -> usize {
     match channels {
         1 => MAX_COLUMNS,
-        _ => 1 << (MAX_TILE_VALUES / channels).clamp(1, MAX_COLUMNS / 2).ilog2(),
+        _ => 1 << (MAX_TILE_VALUES / channels).clamp(2, MAX_COLUMNS / 2).ilog2(),
     }
 }
 
