@@ -1,4 +1,4 @@
-"""Times the installed Python module against dtaidistance's C path and against the Rust library.
+"""Times the installed Python module against dtaidistance, tslearn and the Rust library.
 
 Usage: bench_python.py target/release/examples/time_search
 
@@ -16,11 +16,14 @@ from pathlib import Path
 import numpy as np
 from dtaidistance.subsequence.dtw import subsequence_alignment
 from numpy.typing import NDArray
+from tslearn.metrics import dtw_subsequence_path
 
 import sdtw
 
 AGAINST_PEER = [(10, 100), (30, 300), (100, 1000), (100, 100_000), (500, 10_000), (2000, 100_000)]
 AGAINST_LIBRARY = [(1, 2000, 10_000_000), (64, 2000, 100_000), (20_000, 100, 10_000)]
+# Channels, and the lengths of the query and the reference.
+WITH_CHANNELS = [(channels, 200, 100_000) for channels in (3, 13, 40)]
 RUNS = 5
 
 
@@ -51,6 +54,15 @@ def main() -> None:
         ours, theirs = fastest(partial(sdtw.search, *pair)), fastest(partial(peer, *pair))
         times = f"{ours * 1e6:,.0f} µs | {theirs * 1e6:,.0f} µs"
         print(f"| {length:,} × {columns:,} | {times} | {theirs / ours:.1f}× |")
+
+    print("\n| Channels | `sdtw.search`, one thread | dtaidistance | tslearn | Ratio |")
+    print("|---" * 5 + "|")
+    for channels, length, columns in WITH_CHANNELS:
+        pair = rng.normal(size=(length, channels)), rng.normal(size=(columns, channels))
+        ours = fastest(partial(sdtw.search, *pair, channel_axis=-1, threads=1))
+        peers = [fastest(partial(call, *pair)) for call in (peer, dtw_subsequence_path)]
+        times = " | ".join(f"{seconds * 1e3:,.1f} ms" for seconds in [ours, *peers])
+        print(f"| {channels} | {times} | {min(peers) / ours:.0f}× |")
 
     print("\n| Queries × length × reference | Python | Rust | Ratio |\n|---|---|---|---|")
     for count, length, columns in AGAINST_LIBRARY:
