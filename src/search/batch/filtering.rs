@@ -7,10 +7,10 @@ use crate::search::ends::{self, Minima};
 use crate::search::filter::{Filter, MAX_ROWS};
 use crate::search::selection::{Bounds, usual_margin};
 
-/// This many queries go first, as a trial. If the filter fails any of them, the others skip it.
-const TRIALS: usize = 3;
-/// With fewer queries, a failed trial would cost more than a tenth of the search.
-const MIN_QUERIES: usize = 16 * TRIALS;
+/// One in this many queries goes first, as a trial, up to the most. If the filter fails any of
+/// them, the others skip it. With fewer queries, a failed trial would cost a tenth of the search.
+const QUERIES_PER_TRIAL: usize = 8;
+const MOST_TRIALS: usize = 3;
 /// A longer reference would take much memory to fold.
 const MAX_COLUMNS: usize = 1 << 28;
 /// No cost overflows with values below this, so the filter hides no error.
@@ -30,7 +30,7 @@ struct Worth {
 
 /// Tracing and folding are mostly the host's work, so a GPU needs larger jobs.
 const ON_A_GPU: Worth = Worth { columns_per_traced: 192, least_rows: 1 << 15 };
-const ON_THE_CPU: Worth = Worth { columns_per_traced: 12, least_rows: 1 << 11 };
+const ON_THE_CPU: Worth = Worth { columns_per_traced: 12, least_rows: 3 << 8 };
 
 impl Search<'_> {
     /// Whether the filter is valid for this search.
@@ -65,8 +65,9 @@ impl Batch<'_> {
             ..task
         };
 
+        let trials = (short.len() / QUERIES_PER_TRIAL).clamp(1, MOST_TRIALS);
         let trials: Vec<u32> =
-            short.iter().copied().step_by(short.len().div_ceil(TRIALS)).collect();
+            short.iter().copied().step_by(short.len().div_ceil(trials)).collect();
         let mut rest: Vec<u32> =
             short.into_iter().filter(|query| !trials.contains(query)).collect();
         let mut failed = self.filter_some(&filter, coarse, &trials, budget, minima)?;
@@ -91,7 +92,7 @@ impl Batch<'_> {
         }
         let worth = if self.aligner.is_gpu() { ON_A_GPU } else { ON_THE_CPU };
         let rows: usize = queries.iter().map(|&query| self.task.rows(query)).sum();
-        let is_large = queries.len() >= MIN_QUERIES && rows >= worth.least_rows;
+        let is_large = queries.len() >= QUERIES_PER_TRIAL && rows >= worth.least_rows;
         let budget = columns / worth.columns_per_traced;
         let per_match = BLOCKS_PER_MATCH * (block + 2 * rows / queries.len());
         // With only a limit on the cost, the trial shows whether the matches are few enough.
