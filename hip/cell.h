@@ -36,7 +36,7 @@ INLINE u32 smaller(u32 a, u32 b) { return a < b ? a : b; }
 // The arithmetic on a cost's bits. No minimum exceeds HIGHEST.
 #if COST == COARSE
 #define HIGHEST 0xffffffffu
-// `MAX_SUM` in coarse.rs.
+// `MAX_SUM` in rule.rs.
 #define MAX_SUMS BOTH_HALVES(0xffffu - 2 * 2047)
 INLINE u32 cheaper(u32 a, u32 b) { return smaller_halves(a, b); }
 INLINE u32 with_penalty(u32 cost, float penalty) { return cost + bits_of(penalty); }

@@ -21,8 +21,8 @@
 #define LOW_STRIP 8
 #define TALL_STRIP (CHANNELS != 1 ? LOW_STRIP : BANDED ? (IS_AMD_CODE ? 16 : 32) : REGISTERS_FOR_TWO_WAVES / 4)
 
-// AMD's compilers need three quarters of the registers for other things than a strip's channels.
-#if CHANNELS * LOW_STRIP > REGISTERS_FOR_TWO_WAVES / 4 && IS_AMD_CODE
+// AMD's compilers have registers for no more channels than these.
+#if IS_AMD_CODE && CHANNELS > (REGISTERS_FOR_TWO_WAVES < 256 ? 2 : 8)
 #undef CHANNELS
 #define CHANNELS 0
 #endif
@@ -85,7 +85,7 @@ INLINE Quad cross_tile(const Problem& pair, const Sweep& sweep, Strip<ROWS>& str
       const Cell before = enter(make_cell(cells[i][j]), make_cell(cells[i][j + 1]), make_cell(cells[i + 1][j]), pair.penalty, j % 2 == 0);
       const u32 cost = add_cost<CHANNELS>(before, q, r, pair.channels).ways[0].cost;
       cells[i + 1][j + 1] = MASKED && into_band + j - i > width ? INFINITE : cost;
-      if (CHANNELS > 1) pin(cells[i + 1][j + 1]), keep_order();
+      if (CHANNELS > 1 || (CHANNELS && BANDED && REGISTERS_FOR_TWO_WAVES < 256)) pin(cells[i + 1][j + 1]), keep_order();
     }
   }
 

@@ -68,8 +68,8 @@ mod stand_in {
     #[ignore = "needs clang"]
     fn catches_a_32_lane_assumption() {
         let edit = "s/return threadIdx.x % WAVE;/return threadIdx.x % 32;/";
-        check_edited("32", "normalize", edit).ok();
-        assert_caught("normalize", edit, "Failed normalize");
+        check_edited("32", "pairs", edit).ok();
+        assert_caught("pairs", edit, "Failed pairs");
         assert_caught("sdtw", edit, "Failed sdtw");
     }
 

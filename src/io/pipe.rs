@@ -7,7 +7,7 @@ use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
 use super::Dtype;
-use super::source::Source;
+use super::source::{Source, read_more};
 use super::text::{HEAD_ROWS, is_line_end};
 use crate::{Error, Result};
 
@@ -48,22 +48,4 @@ fn shows_format(start: &[u8], may_be_samples: bool) -> bool {
     start.len() == MOST_TELLING_BYTES
         || lines == HEAD_ROWS
         || may_be_samples && is_binary && !may_be_mark
-}
-
-/// Appends up to `most` bytes, and waits only for the first. Says whether there were any.
-pub(super) fn read_more(
-    reader: &mut impl Read,
-    bytes: &mut Vec<u8>,
-    most: usize,
-) -> io::Result<bool> {
-    let old = bytes.len();
-    bytes.resize(old + most, 0);
-    let read = loop {
-        match reader.read(&mut bytes[old..]) {
-            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-            read => break read,
-        }
-    };
-    bytes.truncate(old + read.as_ref().unwrap_or(&0));
-    Ok(read? > 0)
 }

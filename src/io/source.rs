@@ -172,3 +172,22 @@ impl Read for Gzip {
         })
     }
 }
+
+/// Appends up to `most` bytes, and waits only for the first. Says whether there were any.
+#[cfg(feature = "cli")]
+pub(super) fn read_more(
+    reader: &mut impl Read,
+    bytes: &mut Vec<u8>,
+    most: usize,
+) -> io::Result<bool> {
+    let old = bytes.len();
+    bytes.resize(old + most, 0);
+    let read = loop {
+        match reader.read(&mut bytes[old..]) {
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            read => break read,
+        }
+    };
+    bytes.truncate(old + read.as_ref().unwrap_or(&0));
+    Ok(read? > 0)
+}

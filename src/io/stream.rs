@@ -4,8 +4,9 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use super::pipe::{self, read_more};
+use super::pipe;
 use super::read::read_source;
+use super::source::read_more;
 use super::source::{Format, Source, display_name};
 use super::text::{Lines, Start};
 use super::{Dtype, ReadOptions};

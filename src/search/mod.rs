@@ -23,8 +23,8 @@ mod windows;
 pub use crate::kernels::sdtw::Cost;
 pub(crate) use check::{ENTRY, SUITES};
 pub use options::{Normalization, SearchOptions};
+pub use searcher::Searcher;
 use searcher::refuse_long_queries;
-pub use searcher::{Alignment, Searcher};
 pub use stream::{WatchOptions, Watcher};
 pub use throughput::StageTimes;
 use tuning::Tuning;
@@ -55,6 +55,18 @@ pub struct Match {
     pub wide_cost: f64,
     /// Each `[query sample, reference sample]` that is paired, in order, if it was asked for.
     pub path: Option<Vec<[usize; 2]>>,
+}
+
+/// A match with the signals as they were compared: normalized, or less a large offset.
+#[derive(Clone, Debug)]
+pub struct Alignment<'a> {
+    /// The values of the query, with the channels of a sample side by side.
+    pub query: Vec<f32>,
+    /// Those of the whole reference that the match lies in. In a window search, all but the
+    /// window's are NaN.
+    pub reference: &'a [f32],
+    /// Each `[query sample, reference sample]` that is paired, in order.
+    pub path: Vec<[usize; 2]>,
 }
 
 impl Match {

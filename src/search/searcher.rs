@@ -6,7 +6,7 @@ use super::batch::{OnStage, Search, Stage};
 use super::concurrent::Crew;
 use super::references::{Kind, References, View};
 use super::windows::WindowSearcher;
-use super::{Cost, MAX_QUERY_LENGTH, Match, Normalization, SearchOptions, Tuning};
+use super::{Alignment, Cost, MAX_QUERY_LENGTH, Match, Normalization, SearchOptions, Tuning};
 use crate::kernels::normalize::{normalize, unit_samples};
 use crate::kernels::sdtw::path::Pair;
 use crate::progress::Meter;
@@ -30,18 +30,6 @@ pub struct Searcher<'a> {
     windows: Option<WindowSearcher<'a>>,
     crew: Crew,
     tuning: Tuning,
-}
-
-/// A match with the signals as they were compared: normalized, or less a large offset.
-#[derive(Clone, Debug)]
-pub struct Alignment<'a> {
-    /// The values of the query, with the channels of a sample side by side.
-    pub query: Vec<f32>,
-    /// Those of the whole reference that the match lies in. In a window search, all but the
-    /// window's are NaN.
-    pub reference: &'a [f32],
-    /// Each `[query sample, reference sample]` that is paired, in order.
-    pub path: Vec<[usize; 2]>,
 }
 
 impl<'a> Searcher<'a> {

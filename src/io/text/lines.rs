@@ -8,8 +8,7 @@ use super::cells::{Cursor, Dialect, Kind, filled_lines, is_comment, is_line_end}
 use super::{Text, raw};
 use crate::io::input::named;
 use crate::io::layout::{self, list};
-use crate::io::pipe::read_more;
-use crate::io::source::{Format, Source};
+use crate::io::source::{Format, Source, read_more};
 use crate::io::{ChannelAxis, Layout, ReadOptions};
 use crate::signals::Exact;
 use crate::{Error, Result};

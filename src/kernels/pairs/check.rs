@@ -23,11 +23,12 @@ const TABLES: [Comparison; 5] = [
     case(Cost::Squared, 0.0, 1, Some(Band::Share(0.5))),
     case(Cost::Absolute, 0.25, 1, Some(Band::Samples(2))),
     case(Cost::Squared, 0.0, 17, None),
-    case(Cost::Euclidean, 0.5, 4, Some(Band::Share(0.1))),
+    case(Cost::Euclidean, 0.5, 2, Some(Band::Share(0.1))),
 ];
 
-const WINDOWS: [Comparison; 2] = [
+const WINDOWS: [Comparison; 3] = [
     case(Cost::Squared, 0.0, 1, Some(Band::FOR_WINDOWS)),
+    case(Cost::Absolute, 0.25, 2, Some(Band::Samples(5))),
     case(Cost::Cosine, 0.0, 8, Some(Band::Samples(3))),
 ];
 

@@ -8,6 +8,7 @@ use fearless_simd::Level;
 
 use super::gpu::{DeviceCarried, GpuAligner};
 use super::loaded::{HostQueries, HostReference};
+use super::path::Pair;
 use super::simd::{CpuAligner, HostCarried};
 use super::{End, Plan, Queries, Reference, Scoring, Span, Sweep, Task, Trace, Traced, shares};
 use crate::signals::Samples;
@@ -184,11 +185,13 @@ impl Aligner {
         let cells = spans.iter().map(|span| task.rows(span.query) * span.columns.len());
         let work = cells.sum::<usize>().saturating_mul(task.rule.channels);
         let pays = self.uses_gpu_for_all || work >= CELLS_PER_LAUNCH;
-        let mut paths = vec![Vec::new(); spans.len()];
+        let (mut paths, level) = (vec![Vec::new(); spans.len()], self.cpu.level);
         if let Some(gpu) = self.gpu.as_mut().filter(|_| pays) {
             gpu.paths(self.cpu.engine(), task, spans, &mut paths)?;
         }
-        self.cpu.paths(task, scoring, spans, &mut paths)?;
+        self.cpu.paths(task, spans, &mut paths, |[query, reference]| {
+            Pair { query, reference, scoring, band: None }.path(level, task.meter)
+        })?;
         Ok(paths)
     }
 }

@@ -12,12 +12,8 @@
 //! The kernels see two codes or two sums in each 32-bit word. The low half runs along the
 //! reference's first part, from its true beginning; the high half along the rest, from zeros.
 
+pub use super::rule::{MAX_CODE, MAX_SUM};
 use super::{CellCost, Rule};
-
-/// The largest code. Below 2048, a half-precision float's bits count as integers do.
-pub const MAX_CODE: u16 = 2047;
-/// The largest sum: adding a penalty and a cell to it does not overflow. Also in `hip/cell.h`.
-pub const MAX_SUM: u16 = u16::MAX - 2 * MAX_CODE;
 
 pub fn pack(low: u16, high: u16) -> u32 {
     u32::from(low) | u32::from(high) << 16

@@ -1,8 +1,13 @@
 //! A scoring in the form that the fast kernels are specialised for.
 
-use super::{Cost, Scoring, coarse};
+use super::{Cost, Scoring};
 
-/// What the fast kernels compute: a [`Scoring`], or its [`coarse`] lower bound.
+/// The largest coarse code. Below 2048, a half-precision float's bits count as integers do.
+pub const MAX_CODE: u16 = 2047;
+/// The largest coarse sum: a penalty and a cell more do not overflow. Also in `hip/cell.h`.
+pub const MAX_SUM: u16 = u16::MAX - 2 * MAX_CODE;
+
+/// What the fast kernels compute: a [`Scoring`], or its [`coarse`](super::coarse) lower bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rule {
     pub cost: CellCost,
@@ -46,7 +51,7 @@ impl Rule {
     /// The bits of a cell that no path reaches.
     pub fn unreached(self) -> u32 {
         match self.cost {
-            CellCost::Coarse => coarse::pack(coarse::MAX_SUM, 0),
+            CellCost::Coarse => MAX_SUM.into(),
             _ => f32::INFINITY.to_bits(),
         }
     }

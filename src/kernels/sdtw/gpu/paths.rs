@@ -4,8 +4,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::launch::{Job, Launcher, NONE, Outputs};
-use super::variant::Variant;
-use crate::gpu::{Buffer, Gpu, Kernel, Launch};
+use super::variant::{Variant, walk_kernel};
+use crate::gpu::{Buffer, Gpu, Launch};
 use crate::kernels::sdtw::{Span, Task};
 use crate::{Engine, Result};
 
@@ -15,10 +15,6 @@ const STEP_WEIGHT: usize = 256;
 const UP: u8 = 1;
 const LEFT: u8 = 2;
 const END: u8 = 3;
-
-pub fn kernel() -> Kernel {
-    Kernel::new("walk.hip", "walk")
-}
 
 /// `Walk` in `hip/walk.hip`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -100,7 +96,7 @@ impl Walker {
         // SAFETY: the arguments are those of `walk`. No move leaves a span whose cost is finite,
         // and a path has fewer steps than its span has rows and columns.
         unsafe {
-            self.gpu.function(&kernel())?.launch(
+            self.gpu.function(&walk_kernel())?.launch(
                 Launch::line(walks.len(), 1),
                 &[&self.walks, &(lane_rows as u32), &self.moves, &self.steps],
             )?;

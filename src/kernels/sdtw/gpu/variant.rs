@@ -201,9 +201,14 @@ fn widest_tile(channels: usize) -> usize {
     }
 }
 
+/// The kernel that follows stored moves back.
+pub fn walk_kernel() -> Kernel {
+    Kernel::new("walk.hip", "walk")
+}
+
 /// Every kernel that a search under `rule` may run on `target`, with a penalty or without.
 pub fn kernels(rule: Rule, target: &Target) -> Vec<Kernel> {
-    let mut kernels = vec![super::paths::kernel()];
+    let mut kernels = vec![walk_kernel()];
     for penalty in [0, 1] {
         let rule = Rule { penalty, ..rule };
         let mut variants = vec![Variant::sweep(rule, target)];

@@ -23,8 +23,7 @@ use tile::{CELLS_PER_REPORT, Tiled, has_tiles};
 use wavefront::{Blocks, Minima, Wavefront};
 
 use super::loaded::OnHost;
-use super::path::Pair;
-use super::{End, Plan, Rule, Scoring, Span, Sweep, Task, Trace, Traced, shares};
+use super::{End, Plan, Rule, Span, Sweep, Task, Trace, Traced, shares};
 use crate::progress::Meter;
 use crate::signals::Samples;
 use crate::{Engine, Result};
@@ -207,13 +206,14 @@ impl CpuAligner {
         Ok(())
     }
 
-    /// Fills in those of `paths` that are empty, one for each of `spans`.
+    /// Fills in those of `paths` that are empty, one for each of `spans`. `lone_path` takes the
+    /// query and the reference of a span that is in no convoy.
     pub(super) fn paths(
         &self,
         task: Task,
-        scoring: Scoring,
         spans: &[Span],
         paths: &mut [Vec<[usize; 2]>],
+        lone_path: impl Fn([Samples; 2]) -> Result<Vec<[usize; 2]>> + Sync,
     ) -> Result<()> {
         let Task { rule, meter, .. } = task;
         let mut jobs = Vec::from_iter(spans.iter().zip(paths).filter(|(_, path)| path.is_empty()));
@@ -231,9 +231,7 @@ impl CpuAligner {
                 Paths { task, queries, jobs }.dispatch(self.level, rule);
                 return meter.add(0);
             };
-            let (query, reference) =
-                (queries.get(span.query), reference.part(span.columns.clone()));
-            **path = Pair { query, reference, scoring, band: None }.path(self.level, meter)?;
+            **path = lone_path([queries.get(span.query), reference.part(span.columns.clone())])?;
             Ok(())
         })?;
         Ok(())
