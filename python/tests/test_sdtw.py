@@ -205,6 +205,8 @@ def test_ctrl_c_stops_a_search_that_has_released_the_gil():
     reference = np.tile(LONG, 20)
     queries = RNG.normal(size=(5000, 2000)).astype(np.float32)
     searcher = sdtw.Searcher(reference, backend="cpu")
+    # A background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         searcher.search(queries)
