@@ -124,6 +124,16 @@ pub struct Span {
     pub columns: Range<usize>,
 }
 
+/// The step into a cell, in two bits. A diagonal one is 0. `move_into` in `hip/cell.h` gives the same.
+pub const MOVE_UP: u32 = 1;
+pub const MOVE_LEFT: u32 = 2;
+
+/// The `[row, column]` that the move `step` into a cell came from.
+#[inline(always)]
+pub fn cell_before([row, column]: [usize; 2], step: u32) -> [usize; 2] {
+    [row - usize::from(step != MOVE_LEFT), column - usize::from(step != MOVE_UP)]
+}
+
 pub fn count_blocks(traces: &[Trace]) -> usize {
     traces.iter().map(|trace| trace.blocks().len()).sum()
 }

@@ -6,14 +6,12 @@ use bytemuck::{Pod, Zeroable};
 use super::launch::{Job, Launcher, NONE, Outputs};
 use super::variant::{Variant, walk_kernel};
 use crate::gpu::{Buffer, Gpu, Launch};
-use crate::kernels::sdtw::{Span, Task};
+use crate::kernels::sdtw::{Span, Task, cell_before};
 use crate::{Engine, Result};
 
 /// Writing out a step of a path takes about as long as sweeping this many cells.
 const STEP_WEIGHT: usize = 256;
-/// The moves of `hip/walk.hip` other than the diagonal, and what follows the last.
-const UP: u8 = 1;
-const LEFT: u8 = 2;
+/// What `hip/walk.hip` writes after the last move.
 const END: u8 = 3;
 
 /// `Walk` in `hip/walk.hip`.
@@ -110,12 +108,12 @@ impl Walker {
 
 /// The cells that the moves in `steps` lead through, from the first row on.
 fn path_of(walk: Walk, steps: &[u8]) -> Vec<[usize; 2]> {
-    let (mut row, mut column) = (walk.rows as usize - 1, walk.columns as usize - 1);
+    let mut at = [walk.rows as usize - 1, walk.columns as usize - 1];
     let count = steps.iter().position(|&step| step == END).expect("a walk ends");
-    let mut path = vec![[row, column]; count + 1];
+    let mut path = vec![at; count + 1];
     for (cell, &step) in path.iter_mut().rev().skip(1).zip(steps) {
-        (row, column) = (row - usize::from(step != LEFT), column - usize::from(step != UP));
-        *cell = [row, column];
+        at = cell_before(at, step.into());
+        *cell = at;
     }
     path
 }

@@ -7,7 +7,7 @@ use fearless_simd::{Level, prelude::*};
 
 use super::cell::{Cell, Neighbours, Origins};
 use super::dispatch::Vectorized;
-use crate::kernels::sdtw::{CellCost, Rule};
+use crate::kernels::sdtw::{CellCost, MOVE_LEFT, MOVE_UP, Rule};
 
 /// Cells between two reports of progress: a millisecond or so.
 pub const CELLS_PER_REPORT: usize = 1 << 26;
@@ -79,12 +79,6 @@ pub enum Carries {
     /// In place of origins: the step into each of the row's latest cells, two bits for each with
     /// the latest lowest. For cells of one way, in rows that no lane leaves out.
     Moves,
-}
-
-impl Carries {
-    /// The bits of the steps up and left; a diagonal one is 0.
-    pub const UP: u32 = 1;
-    pub const LEFT: u32 = 2;
 }
 
 /// What the lanes hold of the matrix, row by row.
@@ -217,7 +211,7 @@ impl<S: Simd, const V: usize, const C: usize, const W: usize> Front<S, V, C, W> 
                 (diagonal[v], left[v], self.cells[v][c]) = (up.0[0], cell, cell);
                 if let (Some(left), Carries::Moves) = (&mut origins, carries) {
                     let earlier = left[v].0[0] << 2;
-                    let (up, sideways) = (earlier | Carries::UP, earlier | Carries::LEFT);
+                    let (up, sideways) = (earlier | MOVE_UP, earlier | MOVE_LEFT);
                     left[v] = neighbours.origins(earlier, Origins([up; W]), Origins([sideways; W]));
                 } else if let Some(left) = &mut origins {
                     let up = self.origins[v][c];

@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 
 use super::{CHUNK, Convoy};
 use crate::kernels::sdtw::loaded::OnHost;
-use crate::kernels::sdtw::simd::tile::{Carries, Recurrence, Tiled};
-use crate::kernels::sdtw::{Span, Task};
+use crate::kernels::sdtw::simd::tile::{Recurrence, Tiled};
+use crate::kernels::sdtw::{Span, Task, cell_before};
 
 /// The moves of spans with this many cells take 4 MB.
 pub const MOST_PATH_CELLS: usize = 1 << 20;
@@ -44,8 +44,7 @@ impl Tiled for Paths<'_, '_> {
                 while row > 0 {
                     let word = moves[column / CHUNK * rows + row][0].0[0][lane];
                     let step = (word >> (2 * (CHUNK - 1 - column % CHUNK))) & 3;
-                    row -= usize::from(step != Carries::LEFT);
-                    column -= usize::from(step != Carries::UP);
+                    [row, column] = cell_before([row, column], step);
                     backwards.push([row, column]);
                 }
                 **path = backwards.iter().rev().copied().collect();
